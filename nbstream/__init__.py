@@ -1,0 +1,1 @@
+"""A naive Bayes classifier that lives on Kafka."""
