@@ -1,0 +1,88 @@
+"""What a model knows: its fields with their kinds and weights, and the values that tell the classes apart."""
+
+from contextlib import suppress
+from typing import TypedDict
+
+import numpy as np
+import orjson
+
+from nbstream.model.kernels.state import ABSENT, IGNORED, NUMBER, PAIR, PHRASES, SPELLING_BYTES, Array
+from nbstream.model.kernels.terms import MIN_PAIR_WEIGHT
+from nbstream.model.model import Model
+
+_KINDS = ("category", "number", "number", "text", "text")  # by slot
+_MAX_CANDIDATES = 50_000
+
+
+class FieldSummary(TypedDict):
+    name: str
+    kind: str
+    weight: float
+    values: int
+
+
+class TellingValue(TypedDict):
+    field: str
+    value: str
+    events: float
+    share: float  # of those events that have the class
+
+
+def describe_fields(model: Model) -> list[FieldSummary]:
+    """Fields and the pairs in use, heaviest first."""
+    store, summaries = model.store, []
+    state, is_weighted = store.state, model.settings.method == "weighted"
+    for name, field in store.fields.items():
+        slots, record = state.slots[store.slots_of(field)], state.fields[field]
+        slots = slots[slots["values"] > 0]
+        kind = ", ".join(dict.fromkeys(_KINDS[it] for it in slots["kind"]))
+        weight = float(slots["weight"]["average"].sum()) if is_weighted else 1.0
+        if record["declared"] == IGNORED or record["is_clock"]:
+            kind, weight = "clock" if record["is_clock"] else "ignored", 0.0
+        elif record["is_identifier"] and kind == "category":
+            kind = "identifier"
+        values = int(slots["values"][~np.isin(slots["kind"], (NUMBER, PHRASES))].sum())
+        if kind:
+            summaries.append(FieldSummary(name=name, kind=kind, weight=weight, values=values))
+    for pair in state.slots[: store.tally["pairs"]]:
+        members = [pair["field"], pair["partner"]]
+        if (weight := float(pair["weight"]["average"])) >= MIN_PAIR_WEIGHT and not state.fields["is_clock"][members].any():
+            name = " & ".join(sorted(store.field_names[it] for it in members))
+            summaries.append(FieldSummary(name=name, kind="pair", weight=weight, values=int(pair["values"])))
+    return sorted(summaries, key=lambda it: (-it["weight"], it["name"]))
+
+
+def telling_values(model: Model, per_class: int) -> dict[str, list[TellingValue]]:
+    """For each class, the values with the largest n(value, class) × log(p(class | value) / p(class))."""
+    store, state = model.store, model.store.state
+    owners, counts = state.owners[: store.tally["rows"]], state.counts[:, : len(store.classes)]
+    rows = np.flatnonzero((owners != ABSENT) & ~np.isin(state.slots["kind"], (NUMBER, PAIR))[owners])
+    totals = counts[: len(owners)].sum(axis=1)[rows] / store.tally["unit"]
+    common = np.argsort(-totals, kind="stable")[: min(_MAX_CANDIDATES, np.count_nonzero(totals))]
+    rows, totals, telling = rows[common], totals[common], {}
+    slots = state.slots[owners[rows]]
+    slot_totals = np.maximum(counts[slots["totals"]].sum(axis=1), np.finfo(float).tiny)
+    for name, c in store.classes.items():
+        hits, expected = counts[rows, c] / store.tally["unit"], counts[slots["totals"], c] / slot_totals
+        merit = hits * np.log((hits + 1) / ((totals + 1) * expected + 1 - expected))
+        telling[name] = [
+            TellingValue(
+                field=store.field_names[slots["field"][i]],
+                value=_spelling(state.spellings[rows[i]]),
+                events=float(totals[i]),
+                share=float(hits[i] / totals[i]),
+            )
+            for i in np.argsort(-merit, kind="stable")[:per_class]
+            if merit[i] > 0
+        ]
+    return telling
+
+
+def _spelling(stored: Array) -> str:
+    """The stored start of a JSON string, which may end in the middle of a character or an escape."""
+    raw = stored.tobytes().rstrip(b"\0")
+    ellipsis = "…" * (len(raw) == SPELLING_BYTES)
+    for length in range(len(raw), 0, -1):
+        with suppress(orjson.JSONDecodeError):
+            return str(orjson.loads(b'"%b"' % raw[:length])) + ellipsis
+    return ellipsis

@@ -1,0 +1,103 @@
+"""A model as plain values and arrays, and back."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from nbstream.errors import DamagedSnapshotError
+from nbstream.model.arrays import index_of, packed, resized
+from nbstream.model.fading import Fading
+from nbstream.model.kernels.reservoir import MAX_SAMPLES
+from nbstream.model.kernels.state import ABSENT, PAIR, SLOTS_PER_FIELD, Array, State
+from nbstream.model.limits import MAX_EVENT_FIELDS, MAX_EVENT_VALUES
+from nbstream.model.model import Model
+from nbstream.model.revisions import Version
+from nbstream.model.settings import ModelSettings
+
+_BY_ROW = ("keys", "owners", "spellings", "counts")
+_WHOLE = ("tally", "classes", "fields", "field_keys", "slots")
+
+
+class Image(NamedTuple):
+    """Shares nothing with the model, so another thread may write it out."""
+
+    facts: dict[str, Any]
+    arrays: dict[str, Array]
+    revisions: list[tuple[str, Version]]
+
+
+def image_of(model: Model) -> Image:
+    store, fading = model.store, model.fading
+    state, tally = store.state, store.tally
+    arrays = {name: getattr(state, name).copy() for name in _WHOLE}
+    arrays |= {name: getattr(state, name)[: tally["rows"]].copy() for name in _BY_ROW}
+    arrays["samples"], arrays["arena"] = packed(state.samples[: tally["samples"]], state.arena, tally["sampled_atoms"])
+    arrays["tally"]["arena_end"] = tally["sampled_atoms"]
+    facts = {
+        "settings": model.settings.plain(),
+        "classes": list(store.classes),
+        "fields": list(store.fields),
+        "fading": [fading.elapsed, fading.latest, list(fading.recent)],
+    }
+    return Image(facts, arrays, list(model.revisions.versions.items()))
+
+
+def model_of(image: Image, settings: ModelSettings) -> Model:
+    """The model in `image`, under settings that shape counts as its own did."""
+    model = Model(settings)
+    store, arrays = model.store, dict(image.arrays)
+    store.classes = {str(name): number for number, name in enumerate(image.facts["classes"])}
+    store.field_names = [str(name) for name in image.facts["fields"]]
+    store.fields = {name: number for number, name in enumerate(store.field_names)}
+    for name, array in arrays.items():
+        empty = getattr(store.state, name)
+        if array.dtype != empty.dtype or array.ndim != empty.ndim:
+            raise DamagedSnapshotError(f"its {name} have the wrong layout")
+    state = State(**arrays, index=np.zeros(0), field_index=np.zeros(0))
+    if not all(_checks(state, model)):
+        raise DamagedSnapshotError("its parts contradict each other")
+    rows = len(state.keys)
+    roomy = {name: resized(array, rows + 1, rows) if name in _BY_ROW else array.copy() for name, array in arrays.items()}
+    field_index = index_of(roomy["field_keys"], len(store.fields))
+    store.adopt(State(**roomy, index=index_of(roomy["keys"], rows), field_index=field_index))
+    elapsed, latest, recent = image.facts["fading"]
+    model.fading = Fading(settings.half_life, float(elapsed), float(latest), [float(time) for time in recent])
+    for key, version in image.revisions:
+        if not isinstance(orjson.loads(version.features), dict):
+            raise DamagedSnapshotError("a remembered event is no object")
+        model.revisions.remember(key, version)
+    return model
+
+
+def _within(numbers: Array, low: int, stop: int) -> bool:
+    return bool(((low <= numbers) & (numbers < stop)).all())
+
+
+def _checks(state: State, model: Model) -> Iterator[bool]:
+    """Kernels do not check their indexes, so every number that is used as one is checked here."""
+    (tally,), rows, store = state.tally, len(state.keys), model.store
+    classes, fields, max_pairs = len(store.classes), len(store.fields), store.tally["max_pairs"]
+    yield tally["max_pairs"] == max_pairs and 0 <= tally["pairs"] <= max_pairs
+    yield tally["classes"] == classes <= len(state.classes) == state.counts.shape[1] >= 2
+    yield tally["rows"] == rows == len(state.owners) == len(state.spellings) == len(state.counts) > 0
+    yield state.spellings.shape[1] == store.state.spellings.shape[1]
+    yield fields == len(store.field_names) and max(1, fields) <= len(state.fields) == len(state.field_keys)
+    yield len(state.slots) == max_pairs + SLOTS_PER_FIELD * len(state.fields)
+    yield tally["samples"] == len(state.samples) <= MAX_SAMPLES and 0 <= tally["faded_events"] < np.inf
+    yield tally["arena_end"] == tally["sampled_atoms"] == len(state.arena) == state.samples["atoms"].sum()
+    yield tally["trained"] == state.classes["events"].sum() and _within(state.classes["events"][:classes], 1, 2**62)
+    stop = max_pairs + SLOTS_PER_FIELD * fields
+    pairs, slots = state.slots[: tally["pairs"]], state.slots[max_pairs:stop]
+    yield _within(pairs["field"], 0, fields) and _within(pairs["partner"], 0, fields) and (pairs["kind"] == PAIR).all()
+    yield np.array_equal(slots["field"] * SLOTS_PER_FIELD + slots["kind"], np.arange(len(slots)))
+    yield _within(slots["kind"], 0, PAIR) and _within(slots["field"], 0, fields)
+    yield _within(state.slots["totals"], ABSENT, rows) and _within(state.owners, ABSENT, stop)
+    yield (state.slots["totals"][state.owners[state.owners != ABSENT]] != ABSENT).all()
+    yield _within(state.samples["label"], 0, classes) and _within(state.samples["atoms"], 0, MAX_EVENT_VALUES + 1)
+    yield np.array_equal(state.samples["start"], np.cumsum(state.samples["atoms"]) - state.samples["atoms"])
+    yield _within(state.arena["slot"], max_pairs, stop)
+    for sample in state.samples[state.samples["atoms"] > MAX_EVENT_FIELDS] if fields > MAX_EVENT_FIELDS else ():
+        atoms = state.arena[sample["start"] : sample["start"] + sample["atoms"]]
+        yield len(np.unique(state.slots["field"][atoms["slot"]])) <= MAX_EVENT_FIELDS

@@ -1,0 +1,55 @@
+"""Spotting fields that only look informative: clocks and identifiers."""
+
+import numpy as np
+
+from nbstream.model.kernels.compiler import inline, step
+from nbstream.model.kernels.state import AS_NUMBER, CATEGORY, NUMBER, Record, State, Work
+
+_MIN_EXTREMES, _MIN_EXTREME_SHARE = 50, 0.01
+_JUMP_SHARE_OF_RANGE, _JUMP_MEMORY_EVENTS, _MAX_JUMP_SHARE = 0.05, 32, 0.4
+_YEAR_2000, _YEAR_2100 = 0.946e9, 4.1e9  # in seconds since 1970
+_MIN_IDENTIFIERS, _MIN_IDENTIFIER_SHARE = 2000, 0.8
+
+
+@inline
+def _is_timestamp(field: Record) -> bool:
+    """Whether the latest number is a date of this century in seconds, milli-, micro- or nanoseconds."""
+    is_date = False
+    for unit in (1.0, 1e3, 1e6, 1e9):
+        is_date |= _YEAR_2000 * unit < field["previous"] < _YEAR_2100 * unit
+    return is_date
+
+
+@inline
+def _watch_number(field: Record, value: float) -> None:
+    """A clock keeps setting new extremes. In a backfill sorted by label it would predict the label perfectly.
+
+    Numbers in random order set about 2·ln n extremes, so a timestamp is a clock at twice that, however
+    jittered. Other numbers need far more, and are released once they jump about: a file was sorted by them.
+    """
+    if field["numbers"] == 0:
+        field["low"] = field["high"] = field["previous"] = value
+    field["numbers"] += 1
+    field["extremes"] += value < field["low"] or value > field["high"]
+    field["low"], field["high"] = min(field["low"], value), max(field["high"], value)
+    jumped = abs(value - field["previous"]) > _JUMP_SHARE_OF_RANGE * (field["high"] - field["low"])
+    field["jumps"] += (jumped - field["jumps"]) / _JUMP_MEMORY_EVENTS
+    field["previous"] = value
+    if _is_timestamp(field):
+        is_clock = field["extremes"] > 4 * np.log(field["numbers"]) + 2
+    else:
+        is_climbing = field["extremes"] > max(_MIN_EXTREMES, _MIN_EXTREME_SHARE * field["numbers"])
+        is_clock = is_climbing and field["jumps"] < _MAX_JUMP_SHARE
+    field["is_clock"] = is_clock and field["declared"] != AS_NUMBER
+
+
+@step
+def watch(state: State, work: Work) -> None:
+    """Update the fields of the event just counted. An identifier leaves its pairs, which would only fill memory."""
+    for atom in range(work.event[0]["atoms"]):
+        slot = state.slots[work.atoms[atom]["slot"]]
+        field = state.fields[slot["field"]]
+        if slot["kind"] == NUMBER:
+            _watch_number(field, np.uint64(work.atoms[atom]["code"]).view(np.float64))
+        elif slot["kind"] == CATEGORY and slot["values"] > _MIN_IDENTIFIERS:
+            field["is_identifier"] |= slot["values"] > _MIN_IDENTIFIER_SHARE * state.tally[0]["trained"]

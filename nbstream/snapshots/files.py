@@ -1,0 +1,57 @@
+"""Single snapshot files on disk."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from nbstream.errors import SnapshotError, StorageError
+from nbstream.model.image import image_of
+from nbstream.model.model import Model
+from nbstream.snapshots.format import Snapshot, decode, encode
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def naming(snapshot: object) -> Iterator[None]:
+    """Say which snapshot an error is about."""
+    try:
+        yield
+    except SnapshotError as error:
+        raise type(error)(f"cannot use the snapshot {snapshot}: {error}") from None
+
+
+def write_atomically(path: Path, pieces: Iterable[memoryview]) -> None:
+    """The file appears whole and synced or not at all, readable by its owner only."""
+    descriptor, partial = tempfile.mkstemp(PARTIAL_SUFFIX, ".", path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.writelines(pieces)
+            file.flush()
+            os.fsync(descriptor)
+        Path(partial).replace(path)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def save_file(model: Model, path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, encode(image_of(model)))
+    except OSError as error:
+        raise StorageError(f"cannot write {path}: {error.strerror}") from error
+
+
+def read_file(path: Path) -> Snapshot:
+    try:
+        with naming(path):
+            return decode(path.read_bytes())
+    except OSError as error:
+        raise StorageError(f"cannot read {path}: {error.strerror}") from error
