@@ -1,0 +1,65 @@
+"""What both clients share: the options that users may not change, TLS files, and how failures are put."""
+
+import re
+import ssl
+
+from nbstream.broker.interface import AccessError
+from nbstream.errors import BrokerError, NbstreamError, SettingsError
+from nbstream.settings import KafkaSettings
+
+# Matched against option names with dots for underscores, so that one list serves both clients.
+_RESERVED = {
+    "a delivery guarantee rests on it": (
+        r"(request\.required\.)?acks|enable\.(idempotence|gapless\.guarantee|partition\.eof)|(message\.send\.max\.)?retries"
+        r"|.*auto\.(commit|offset|create).*|isolation\.level|transactional\.id|group\.(instance\.id|protocol.*)"
+        r"|partition\.assignment\.strategy|partitioner|check\.crcs|max\.in\.flight.*|delivery\.report\.only\.error"
+        r"|.*serializer|message\.max\.bytes|max\.request\.size|batch\.size|default\.topic\.config|.*\.cb"
+    ),
+    "it has a kafka.* setting of its own": (
+        r"bootstrap\.servers|metadata\.broker\.list|group\.id|session\.timeout\.ms|security\.protocol"
+    ),
+}
+_REFUSED = re.compile(
+    r"certificate verify failed|Sasl\w*Error|SASL authentication error|Unsupported SASL", re.IGNORECASE
+)
+
+
+def checked_options(settings: KafkaSettings) -> dict[str, bool | int | float | str]:
+    for name in settings.options:
+        for reason, pattern in _RESERVED.items():
+            if re.fullmatch(pattern, name.lower().replace("_", ".").removeprefix("topic.")):
+                raise SettingsError(f"kafka.options may not set {name!r}: {reason}")
+    return settings.options
+
+
+def tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
+    """Verifies the broker against `ssl_cafile`, or else the system's authorities."""
+    if "SSL" not in settings.security_protocol:
+        return None
+    try:
+        context = ssl.create_default_context(cafile=settings.ssl_cafile)
+    except OSError as error:
+        raise SettingsError(f"kafka.ssl_cafile must be a readable PEM file of certificates: {error}") from None
+    context.check_hostname = settings.ssl_check_hostname
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13 sets it; no other Kafka client does
+    if settings.ssl_certfile:
+        try:
+            context.load_cert_chain(settings.ssl_certfile, settings.ssl_keyfile, settings.password("ssl") or "")
+        except OSError as error:
+            problem = "kafka.ssl_certfile, ssl_keyfile and ssl_password must make a PEM certificate and its key"
+            raise SettingsError(f"{problem}: {error}") from None
+    return context
+
+
+def unreachable(settings: KafkaSettings, cause: str) -> NbstreamError:
+    servers = ",".join(settings.bootstrap_servers)
+    if _REFUSED.search(cause):
+        return AccessError(
+            f"cannot log in to Kafka at {servers} ({cause}): check the kafka.sasl_* and kafka.ssl_* settings"
+        )
+    cure = "check that it is up, and kafka.bootstrap_servers and kafka.security_protocol"
+    return BrokerError(f"cannot reach Kafka at {servers} ({cause}): {cure}")
+
+
+def forbidden(what: str) -> BrokerError:
+    return BrokerError(f"Kafka's ACLs do not allow {what}: docs/operations.md lists those needed")

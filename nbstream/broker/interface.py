@@ -1,0 +1,211 @@
+"""What the rest of nbstream needs of Kafka. Every call is bounded in time, and raises BrokerError if Kafka fails it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+from nbstream.errors import BrokerError, NbstreamError
+
+Offsets = dict[int, int]  # by partition
+Headers = list[tuple[str, bytes | None]]
+
+REQUEST_SECONDS = 5.0
+STALL_SECONDS = 10.0  # a flush that gets no acknowledgement for this long has failed
+CLOSE_SECONDS = 3.0
+METADATA_AGE_MS = 5000  # how soon new partitions are noticed
+
+
+class RebalancingError(BrokerError):
+    """The group refused a commit because its members are changing. The reader is still good."""
+
+
+class OffsetLostError(NbstreamError):
+    """A partition no longer has the offset that was to be read next."""
+
+
+class AccessError(NbstreamError):
+    """The broker's certificate, or our credentials, were refused. Waiting will not help."""
+
+
+class Topic(NamedTuple):
+    name: str
+    id: str | None  # 16 bytes in hex
+    partitions: list[int]
+
+
+class Getters(NamedTuple):
+    """How to read a client's own record type."""
+
+    value: Callable[[Any], Any]
+    key: Callable[[Any], Any]
+    headers: Callable[[Any], Any]
+    partition: Callable[[Any], Any]
+    offset: Callable[[Any], Any]
+    milliseconds: Callable[[Any], int]
+
+
+class Record(NamedTuple):
+    value: bytes | None
+    key: bytes | None
+    headers: Headers | None
+    partition: int
+    offset: int
+    milliseconds: int
+
+
+class Records:
+    """A batch, read a column at a time. Columns that nobody asks for cost nothing."""
+
+    def __init__(self, native: list[Any], getters: Getters) -> None:
+        self._native, self._getters = native, getters
+        self.partitions: list[int] = list(map(getters.partition, native))
+        self.offsets: list[int] = list(map(getters.offset, native))
+
+    def __len__(self) -> int:
+        return len(self._native)
+
+    def __getitem__(self, position: int) -> Record:
+        return Record(*(get(self._native[position]) for get in self._getters))  # type: ignore[arg-type]
+
+    def values(self) -> list[bytes | None]:
+        return list(map(self._getters.value, self._native))
+
+    def keys(self) -> list[bytes | None]:
+        return list(map(self._getters.key, self._native))
+
+    def headers(self) -> list[Headers | None]:
+        return list(map(self._getters.headers, self._native))
+
+    def seconds(self) -> list[float | None]:
+        return [it / 1000 if it > 0 else None for it in map(self._getters.milliseconds, self._native)]
+
+    def next_offsets(self) -> Offsets:
+        return {
+            partition: last + 1 for partition, last in dict(zip(self.partitions, self.offsets, strict=True)).items()
+        }
+
+    def where(self, keep: Callable[[int, int], bool]) -> "Records":
+        """The records whose partition and offset pass `keep`."""
+        places = zip(self._native, self.partitions, self.offsets, strict=True)
+        return Records([it for it, partition, offset in places if keep(partition, offset)], self._getters)
+
+
+class Closing(ABC):
+    @abstractmethod
+    def close(self) -> None:
+        """Never raises, and gives up on a broker that is away."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class LogReader(Closing):
+    """Reads a topic's committed records from given offsets, in no group."""
+
+    positions: Offsets  # the next offsets, past any transaction markers at the end
+
+    @abstractmethod
+    def add(self, offsets: Offsets) -> None:
+        """Read these partitions too."""
+
+    @abstractmethod
+    def poll(self, limit: int, wait: float) -> Records:
+        """Whatever has arrived, waiting for the first record only. Raises OffsetLostError."""
+
+
+class GroupEvents(NamedTuple):
+    """Called from within `GroupReader.poll`."""
+
+    releasing: Callable[[set[int]], None]  # the last chance to commit; these partitions, if known, are going
+    lost: Callable[[], None]  # the group has moved on without this member: nothing may be committed
+    expired: Callable[[int], None]  # this partition's offset is gone, so it is read from its start
+
+
+class GroupReader(Closing):
+    """Reads its share of a topic's committed records. A partition with no group offset is read from its start."""
+
+    @property
+    @abstractmethod
+    def partitions(self) -> set[int]: ...
+
+    @abstractmethod
+    def poll(self, limit: int, wait: float) -> Records:
+        """Whatever has arrived, waiting for the first record only."""
+
+    @abstractmethod
+    def commit(self, offsets: Offsets) -> None:
+        """Raises RebalancingError if it may be tried again."""
+
+
+class Writer(Closing):
+    """Writes idempotently, and partitions keys as the Java client does."""
+
+    @abstractmethod
+    def send(
+        self,
+        topic: str,
+        values: Sequence[bytes | None],
+        keys: Sequence[bytes | None],
+        headers: Sequence[Headers | None] | None = None,
+    ) -> None: ...
+
+    @abstractmethod
+    def flush(self) -> None:
+        """Returns only if every record sent so far was acknowledged."""
+
+
+class Transactions(Writer):
+    """A writer whose records count only once they are committed, together with a reader's offsets."""
+
+    @abstractmethod
+    def commit(self, reader: GroupReader, offsets: Offsets) -> None:
+        """On RebalancingError the transaction is aborted, and the reader goes back to its committed offsets."""
+
+    @abstractmethod
+    def abort(self) -> None: ...
+
+
+class Cluster(Closing):
+    """Questions about topics, from any thread, and the source of readers and writers."""
+
+    @abstractmethod
+    def topic(self, name: str) -> Topic | None:
+        """None if it does not exist."""
+
+    @abstractmethod
+    def start_offsets(self, topic: Topic) -> Offsets: ...
+
+    @abstractmethod
+    def end_offsets(self, topic: Topic) -> Offsets:
+        """As far as committed records reach."""
+
+    @abstractmethod
+    def group_offsets(self, topic: Topic) -> Offsets: ...
+
+    @abstractmethod
+    def start_group(self, topic: Topic, offsets: Offsets) -> None:
+        """Set the group's offsets, unless it has members."""
+
+    @abstractmethod
+    def topic_config(self, name: str) -> dict[str, str]:
+        """Empty if we may not see it."""
+
+    @abstractmethod
+    def create_topic(self, name: str, config: dict[str, str]) -> None:
+        """With the broker's default partitions and replicas, unless it exists."""
+
+    @abstractmethod
+    def log_reader(self, topic: str) -> LogReader: ...
+
+    @abstractmethod
+    def group_reader(self, topic: str, events: GroupEvents) -> GroupReader: ...
+
+    @abstractmethod
+    def writer(self, limits: Sequence[int]) -> Writer:
+        """`limits` are those of the topics that it will write to, from `size_limit`."""
+
+    def transactions(self, limits: Sequence[int]) -> Transactions:
+        raise NbstreamError("this client has no safe transactions")

@@ -1,0 +1,111 @@
+"""Consumers."""
+
+from contextlib import suppress
+from itertools import chain
+from operator import attrgetter
+
+from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
+from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
+from kafka.structs import MemberState
+
+from nbstream.broker.interface import (
+    CLOSE_SECONDS,
+    REQUEST_SECONDS,
+    Getters,
+    GroupEvents,
+    GroupReader,
+    LogReader,
+    OffsetLostError,
+    Offsets,
+    Records,
+)
+from nbstream.broker.kafka_python.calls import Config, build, trying
+from nbstream.errors import BrokerError
+
+_GETTERS = Getters(*map(attrgetter, ("value", "key", "headers", "partition", "offset", "timestamp")))
+_CONFIG = {
+    "enable_auto_commit": False,
+    "auto_offset_reset": "none",
+    "isolation_level": "read_committed",
+    "fetch_max_bytes": 16 << 20,
+}
+_JOIN_SECONDS = 1.0
+
+
+class _Reader:
+    def __init__(self, config: Config, topic: str) -> None:
+        self._topic = topic
+        self._consumer: KafkaConsumer = build(KafkaConsumer, _CONFIG | config)
+
+    def _poll(self, limit: int, wait: float) -> Records:
+        try:
+            return Records(list(chain.from_iterable(self._consumer.poll(int(wait * 1000), limit).values())), _GETTERS)
+        except UnicodeDecodeError:
+            raise BrokerError(f"kafka-python cannot read a header name in {self._topic}: use librdkafka") from None
+
+    def close(self) -> None:
+        with suppress(BrokerError), trying("close"):
+            self._consumer.close(autocommit=False, timeout_ms=int(CLOSE_SECONDS * 1000))
+
+
+class KafkaPythonLogReader(_Reader, LogReader):
+    def __init__(self, config: Config, topic: str) -> None:
+        super().__init__(config, topic)
+        self.positions = {}
+
+    def add(self, offsets: Offsets) -> None:
+        self.positions |= offsets
+        self._consumer.assign([TopicPartition(self._topic, it) for it in self.positions])
+        for partition, offset in self.positions.items():
+            self._consumer.seek(TopicPartition(self._topic, partition), offset)
+
+    def poll(self, limit: int, wait: float) -> Records:
+        with trying(f"read {self._topic}"):
+            try:
+                records = self._poll(limit, wait)
+                # The position passes transaction markers even when a poll brings nothing.
+                known = {it: self._consumer.position(TopicPartition(self._topic, it), 0) for it in self.positions}
+            except (errors.OffsetOutOfRangeError, errors.LogTruncationError) as error:
+                raise OffsetLostError(f"{self._topic} no longer has the offset to read next ({error})") from error
+        self.positions = (
+            self.positions | records.next_offsets() | {it: offset for it, offset in known.items() if offset is not None}
+        )
+        return records
+
+
+class KafkaPythonGroupReader(_Reader, GroupReader):
+    def __init__(self, config: Config, topic: str, events: GroupEvents) -> None:
+        super().__init__(config | {"partition_assignment_strategy": [CooperativeStickyAssignor]}, topic)
+        self._events = events
+        self._consumer.subscribe([topic])
+
+    @property
+    def partitions(self) -> set[int]:
+        return {it.partition for it in self._consumer.assignment()}
+
+    def poll(self, limit: int, wait: float) -> Records:
+        # Rebalance listeners run where they cannot commit, so any poll may give partitions away unannounced.
+        self._events.releasing(set())
+        with trying(f"read {self._topic}"):
+            try:
+                records = self._poll(limit, max(wait, 0.001))
+                if not records and self._consumer.group_metadata().state != MemberState.STABLE:
+                    return self._poll(limit, _JOIN_SECONDS)  # a join that ends between two polls is thrown away
+            except errors.NoOffsetForPartitionError as error:
+                self._consumer.seek_to_beginning(*error.args[0])
+            except (errors.OffsetOutOfRangeError, errors.LogTruncationError) as error:
+                for partition in getattr(error, "divergent_offsets", None) or error.args[0]:
+                    self._events.expired(partition.partition)
+                    self._consumer.seek_to_beginning(partition)
+            else:
+                return records
+        return Records([], _GETTERS)
+
+    def commit(self, offsets: Offsets) -> None:
+        owned = {
+            it: OffsetAndMetadata(offsets[it.partition])
+            for it in self._consumer.assignment()
+            if it.partition in offsets
+        }
+        with trying("commit offsets"):
+            self._consumer.commit(owned, int(REQUEST_SECONDS * 1000))

@@ -1,0 +1,59 @@
+"""Calling librdkafka: its errors as ours, and a time limit for calls that have none."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
+
+from nbstream.broker.interface import Offsets, RebalancingError
+from nbstream.errors import BrokerError
+
+Config = dict[str, Any]
+
+_REBALANCING = {
+    KafkaError.REBALANCE_IN_PROGRESS,
+    KafkaError.ILLEGAL_GENERATION,
+    KafkaError.UNKNOWN_MEMBER_ID,
+    KafkaError._ASSIGNMENT_LOST,
+}
+
+
+def failure(action: str, error: KafkaError) -> BrokerError:
+    return (RebalancingError if error.code() in _REBALANCING else BrokerError)(f"cannot {action}: {error.str()}")
+
+
+@contextmanager
+def trying(action: str) -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        raise failure(action, error.args[0]) from error
+    except TimeoutError as error:
+        raise BrokerError(f"cannot {action}: Kafka did not answer") from error
+
+
+def partition_list(topic: str, offsets: Offsets) -> list[TopicPartition]:
+    return [TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
+
+
+class Impatient:
+    """Runs calls one after another, and stops waiting for one that takes too long. It goes on in the background."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+
+    def __call__(self, seconds: float, call: Callable[[], Any]) -> Any:
+        outcome: Future[Any] = Future()
+
+        def run() -> None:
+            with self._turn:
+                try:
+                    outcome.set_result(call())
+                except Exception as error:  # noqa: BLE001 - raised again in the caller's thread
+                    outcome.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return outcome.result(seconds)

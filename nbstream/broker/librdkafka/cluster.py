@@ -1,0 +1,164 @@
+"""Configuration and the admin client."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from typing import Any
+
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec, ResourceType  # type: ignore[attr-defined]
+
+from nbstream.broker.connection import checked_options, forbidden, tls_context, unreachable
+from nbstream.broker.interface import (
+    METADATA_AGE_MS,
+    REQUEST_SECONDS,
+    Cluster,
+    GroupEvents,
+    GroupReader,
+    LogReader,
+    Offsets,
+    Topic,
+    Transactions,
+    Writer,
+)
+from nbstream.broker.librdkafka.calls import Config, failure, partition_list
+from nbstream.broker.librdkafka.readers import LibrdkafkaGroupReader, LibrdkafkaLogReader
+from nbstream.broker.librdkafka.writers import LibrdkafkaTransactions, LibrdkafkaWriter
+from nbstream.errors import SettingsError
+from nbstream.settings import KafkaSettings
+
+_FORBIDDEN = {KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED}
+_UNREACHABLE = {KafkaError._TIMED_OUT, KafkaError._TRANSPORT, KafkaError._ALL_BROKERS_DOWN}
+
+
+def _config(settings: KafkaSettings) -> Config:
+    config = {
+        "bootstrap.servers": ",".join(settings.bootstrap_servers),
+        "client.id": "nbstream",
+        "security.protocol": settings.security_protocol,
+        "log_level": 0,  # failures reach the log through our own errors
+        "socket.nagle.disable": True,
+        "reconnect.backoff.max.ms": 1000,
+        "topic.metadata.refresh.interval.ms": METADATA_AGE_MS,
+        "metadata.max.age.ms": 900_000,
+        "enable.metrics.push": False,
+        "sasl.mechanism": settings.sasl_username and settings.sasl_mechanism,
+        "sasl.username": settings.sasl_username,
+        "sasl.password": settings.password("sasl"),
+    }
+    if tls_context(settings):
+        key = settings.ssl_keyfile or settings.ssl_certfile
+        files = {"ca": settings.ssl_cafile or "probe", "certificate": settings.ssl_certfile, "key": key}
+        config |= {f"ssl.{name}.location": str(file) for name, file in files.items() if file}
+        config["ssl.key.password"] = settings.password("ssl")
+        config["ssl.endpoint.identification.algorithm"] = "https" if settings.ssl_check_hostname else "none"
+    return {name: value for name, value in config.items() if value is not None} | checked_options(settings)
+
+
+class LibrdkafkaCluster(Cluster):
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings, self._config = settings, _config(settings)
+        causes = self._causes = ["no answer"]  # admin calls only time out; the reason comes by callback
+
+        def remember(error: KafkaError) -> None:
+            if error.code() != KafkaError._ALL_BROKERS_DOWN:
+                causes[0] = error.str().partition(" (after ")[0]
+
+        try:
+            self._admin = AdminClient(self._config, error_cb=remember)
+        except KafkaException as error:
+            raise SettingsError(f"kafka.options: {error.args[0].str()}") from None
+
+    def topic(self, name: str) -> Topic | None:
+        asked = self._admin.describe_topics(TopicCollection([name]), request_timeout=REQUEST_SECONDS)
+        if not (found := self._await(asked, f"describe the topic {name}", KafkaError.UNKNOWN_TOPIC_OR_PART)):
+            return None
+        halves = (
+            found[name].topic_id.get_most_significant_bits(),
+            found[name].topic_id.get_least_significant_bits(),
+        )
+        topic_id = "".join(f"{half % 2**64:016x}" for half in halves)
+        return Topic(name, topic_id if any(halves) else None, sorted(it.id for it in found[name].partitions))
+
+    def start_offsets(self, topic: Topic) -> Offsets:
+        return self._offsets(topic, OffsetSpec.earliest())
+
+    def end_offsets(self, topic: Topic) -> Offsets:
+        return self._offsets(topic, OffsetSpec.latest())
+
+    def group_offsets(self, topic: Topic) -> Offsets:
+        group = self._settings.group_id
+        request = ConsumerGroupTopicPartitions(group, [TopicPartition(topic.name, it) for it in topic.partitions])
+        asked = self._admin.list_consumer_group_offsets([request], request_timeout=REQUEST_SECONDS)
+        found = self._await(asked, f"read the offsets of the group {group}")[group]
+        return {it.partition: it.offset for it in found.topic_partitions if it.offset >= 0}
+
+    def start_group(self, topic: Topic, offsets: Offsets) -> None:
+        request = ConsumerGroupTopicPartitions(self._settings.group_id, partition_list(topic.name, offsets))
+        asked = self._admin.alter_consumer_group_offsets([request], request_timeout=REQUEST_SECONDS)
+        for found in self._await(asked, "set the group's offsets", KafkaError.UNKNOWN_MEMBER_ID).values():
+            for error in (it.error for it in found.topic_partitions):
+                if error and error.code() != KafkaError.UNKNOWN_MEMBER_ID:
+                    raise failure("set the group's offsets", error)
+
+    def topic_config(self, name: str) -> dict[str, str]:
+        asked = self._admin.describe_configs(
+            [ConfigResource(ResourceType.TOPIC, name)], request_timeout=REQUEST_SECONDS
+        )
+        found = self._await(asked, f"read the configuration of {name}", KafkaError.TOPIC_AUTHORIZATION_FAILED)
+        return {key: entry.value for entries in found.values() for key, entry in entries.items()}
+
+    def create_topic(self, name: str, config: dict[str, str]) -> None:
+        asked = self._admin.create_topics([NewTopic(name, config=config)], request_timeout=REQUEST_SECONDS)
+        self._await(asked, f"create the topic {name}", KafkaError.TOPIC_ALREADY_EXISTS)
+
+    def log_reader(self, topic: str) -> LogReader:
+        # librdkafka wants a group even to assign partitions. This reader never joins it or commits.
+        return LibrdkafkaLogReader(self._config | {"group.id": self._settings.group_id}, topic)
+
+    def group_reader(self, topic: str, events: GroupEvents) -> GroupReader:
+        session_ms = int(self._settings.session_timeout.total_seconds() * 1000)
+        group = {
+            "group.id": self._settings.group_id,
+            "session.timeout.ms": session_ms,
+            "heartbeat.interval.ms": min(1000, session_ms // 4),
+        }
+        return LibrdkafkaGroupReader(group | self._config, topic, events)
+
+    def writer(self, limits: Sequence[int]) -> Writer:
+        return LibrdkafkaWriter(self._config, limits)
+
+    def transactions(self, limits: Sequence[int]) -> Transactions:
+        return LibrdkafkaTransactions(self._config, limits, self._settings.group_id)
+
+    def close(self) -> None:
+        """The admin client ends with its last reference, which another thread may still hold."""
+
+    def _offsets(self, topic: Topic, which: Any) -> Offsets:
+        wanted = {TopicPartition(topic.name, it): which for it in topic.partitions}
+        asked = self._admin.list_offsets(
+            wanted, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=REQUEST_SECONDS
+        )
+        return {
+            it.partition: found.offset for it, found in self._await(asked, f"list the offsets of {topic.name}").items()
+        }
+
+    def _await(self, asked: Mapping[Any, Future[Any]], action: str, harmless: int | None = None) -> dict[Any, Any]:
+        """The answers, or none if the error is the `harmless` one."""
+        try:
+            return {key: future.result() for key, future in asked.items()}
+        except KafkaException as exception:
+            error = exception.args[0]
+        finally:
+            self._admin.poll(0)
+        if error.code() == harmless:
+            return {}
+        if error.code() in _UNREACHABLE:
+            raise unreachable(self._settings, self._causes[0])
+        raise forbidden(f"us to {action}") if error.code() in _FORBIDDEN else failure(action, error)

@@ -1,0 +1,210 @@
+"""Consumers."""
+
+import re
+import syslog
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, TopicPartition
+
+from nbstream.broker.interface import (
+    CLOSE_SECONDS,
+    REQUEST_SECONDS,
+    Getters,
+    GroupEvents,
+    GroupReader,
+    LogReader,
+    OffsetLostError,
+    Offsets,
+    Records,
+)
+from nbstream.broker.librdkafka.calls import Config, Impatient, failure, partition_list, trying
+from nbstream.errors import BrokerError
+
+
+def _headers(message: Message) -> Any:
+    try:
+        return message.headers()
+    except (SystemError, UnicodeDecodeError):  # a name that is not UTF-8
+        return None
+
+
+_GETTERS = Getters(
+    Message.value, Message.key, _headers, Message.partition, Message.offset, lambda it: it.timestamp()[1]
+)
+_CONFIG = {
+    "enable.auto.commit": False,
+    "enable.auto.offset.store": False,
+    "isolation.level": "read_committed",
+    "check.crcs": True,
+    "queued.min.messages": 20_000,
+    "queued.max.messages.kbytes": 16_384,
+    "fetch.queue.backoff.ms": 5,  # the default of a second stalls a fast reader
+}
+# Errors that librdkafka gets over by itself.
+_PASSING = {
+    KafkaError._MAX_POLL_EXCEEDED,
+    KafkaError._TRANSPORT,
+    KafkaError._TIMED_OUT,
+    KafkaError._UNKNOWN_PARTITION,
+    KafkaError._UNKNOWN_TOPIC,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError.UNKNOWN_TOPIC_ID,
+}
+
+
+class _Reader:
+    def __init__(self, config: Config, topic: str) -> None:
+        self._topic, self._consumer, self._within = topic, Consumer(_CONFIG | config), Impatient()
+
+    def _consume(self, limit: int, wait: float) -> tuple[Records, list[Message]]:
+        """Records, and the events that came between them. `consume` would wait for a full batch, so it never waits."""
+        with trying(f"read {self._topic}"):
+            messages = self._consumer.consume(limit, 0)
+            if not messages and wait:
+                messages = self._consumer.consume(1, wait)
+        events = list(filter(Message.error, messages))
+        return Records([it for it in messages if not it.error()] if events else messages, _GETTERS), events
+
+    def _check(self, error: KafkaError) -> None:
+        if error.code() not in _PASSING:
+            raise failure(f"read {self._topic}", error)
+
+    def close(self) -> None:
+        with suppress(BrokerError), trying("close"):
+            self._within(CLOSE_SECONDS, self._consumer.close)
+
+
+def _unpack(event: Message) -> tuple[Any, Any, Any]:
+    return event.error(), event.partition(), event.offset()
+
+
+class LibrdkafkaLogReader(_Reader, LogReader):
+    def __init__(self, config: Config, topic: str) -> None:
+        # `position()` knows nothing of an empty partition or of markers, but end-of-partition events do.
+        super().__init__(config | {"enable.partition.eof": True, "auto.offset.reset": "error"}, topic)
+        self.positions = {}
+
+    def add(self, offsets: Offsets) -> None:
+        with trying(f"read {self._topic}"):
+            self._consumer.incremental_assign(partition_list(self._topic, offsets))
+        self.positions |= offsets
+
+    def poll(self, limit: int, wait: float) -> Records:
+        records, events = self._consume(limit, wait)
+        positions = self.positions | records.next_offsets()
+        for error, partition, offset in map(_unpack, events):
+            if error.code() == KafkaError._PARTITION_EOF:
+                positions[partition] = max(positions[partition], offset)
+            elif error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
+                raise OffsetLostError(
+                    f"partition {partition} of {self._topic} no longer has offset {positions[partition]}"
+                )
+            else:
+                self._check(error)
+        self.positions = positions
+        return records
+
+
+class _ResetListener:
+    """An expired offset shows only in librdkafka's log: made an error, it would leave the partition unseekable."""
+
+    def __init__(self, expired: Callable[[int], None]) -> None:
+        self._expired = expired
+
+    def log(self, _level: int, _format: str, facility: str, _client: str, message: str) -> None:
+        if facility == "OFFSET" and (match := re.search(r"\[(\d+)\]: offset reset", message)):
+            self._expired(int(match[1]))
+
+
+class LibrdkafkaGroupReader(_Reader, GroupReader):
+    def __init__(self, config: Config, topic: str, events: GroupEvents) -> None:
+        sharing = {
+            "partition.assignment.strategy": "cooperative-sticky",
+            "auto.offset.reset": "earliest",
+            "log_level": syslog.LOG_WARNING,
+            "logger": _ResetListener(events.expired),
+        }
+        super().__init__(config | sharing, topic)
+        self._events = events
+        self._owned: set[int] = set()
+        self._gone: set[int] = set()  # during this poll
+        self._rewound: set[int] = set()
+        self._failure: BrokerError | None = None
+        self._is_closing = False
+        self.membership: Any = None
+        self._consumer.subscribe([topic], self._on_assign, self._on_revoke, self._on_lost)
+
+    @property
+    def partitions(self) -> set[int]:
+        return self._owned
+
+    def poll(self, limit: int, wait: float) -> Records:
+        self._gone.clear()
+        records, events = self._consume(limit, wait)
+        if self._failure or self._gone & self._owned:
+            raise self._failure or BrokerError("partitions left and came back within one batch")
+        for error, _, _ in map(_unpack, events):
+            self._check(error)
+        if stale := self._gone | self._rewound:
+            self._seek_committed(self._rewound & self._owned)
+            self._rewound.clear()
+            return records.where(lambda partition, _: partition not in stale)
+        return records
+
+    def commit(self, offsets: Offsets) -> None:
+        wanted = self.listed(offsets)
+        with trying("commit offsets"):
+            for done in self._within(
+                REQUEST_SECONDS, lambda: self._consumer.commit(offsets=wanted, asynchronous=False)
+            ):
+                if done.error:
+                    raise failure("commit offsets", done.error)
+
+    def listed(self, offsets: Offsets) -> list[TopicPartition]:
+        return partition_list(self._topic, offsets)
+
+    def rewind(self, partitions: set[int]) -> None:
+        """Go back to the committed offsets at the end of the current or next poll, whose records are then stale."""
+        self._rewound |= partitions
+
+    def close(self) -> None:
+        self._is_closing = True
+        super().close()
+
+    def _seek_committed(self, partitions: set[int]) -> None:
+        if partitions:
+            with trying("read committed offsets"):
+                found = self._consumer.committed(
+                    [TopicPartition(self._topic, it) for it in partitions], REQUEST_SECONDS
+                )
+            if errors := [it.error for it in found if it.error]:
+                raise BrokerError(f"cannot read committed offsets: {errors[0].str()}")
+            with trying("seek"):
+                for it in found:
+                    offset = it.offset if it.offset >= 0 else OFFSET_BEGINNING
+                    self._consumer.seek(TopicPartition(self._topic, it.partition, offset))
+
+    def _on_assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
+        # Taken now, not at commit time: an expelled member's is blank, and brokers do not fence a blank one.
+        self.membership = consumer.consumer_group_metadata()
+        self._owned = self._owned | {it.partition for it in partitions}
+
+    def _on_revoke(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
+        leaving = {it.partition for it in partitions}
+        if not self._is_closing:
+            self.membership = consumer.consumer_group_metadata()
+            self._give_up(leaving, lambda: self._events.releasing(leaving))
+
+    def _on_lost(self, _: Consumer, partitions: list[TopicPartition]) -> None:
+        if not self._is_closing:
+            self._give_up({it.partition for it in partitions}, self._events.lost)
+
+    def _give_up(self, leaving: set[int], tell: Callable[[], None]) -> None:
+        try:
+            tell()
+        except BrokerError as error:  # raised through librdkafka, it would leave the rebalance unfinished
+            self._failure = error
+        self._owned = self._owned - leaving
+        self._gone |= leaving

@@ -1,0 +1,139 @@
+"""Producers."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+
+from confluent_kafka import KafkaError, Message, Producer
+
+from nbstream.broker.interface import (
+    REQUEST_SECONDS,
+    STALL_SECONDS,
+    GroupReader,
+    Headers,
+    Offsets,
+    RebalancingError,
+    Transactions,
+    Writer,
+)
+from nbstream.broker.librdkafka.calls import Config, failure, trying
+from nbstream.broker.librdkafka.readers import LibrdkafkaGroupReader
+from nbstream.broker.sizes import batch_bytes
+from nbstream.errors import BrokerError
+
+_MAX_QUEUED_RECORDS = 50_000
+_TRANSACTION_TIMEOUT_MS = 10_000  # also how long a killed replica can hold up readers of its results
+
+
+class LibrdkafkaWriter(Writer):
+    def __init__(self, config: Config, limits: Sequence[int]) -> None:
+        self._failures: list[BrokerError] = []
+        failures = self._failures  # the callback must not keep the writer alive
+
+        def on_failure(error: KafkaError, message: Message) -> None:
+            if error and not failures:
+                failures.append(failure(f"write to {message.topic()}", error))
+
+        defaults = {
+            "enable.idempotence": True,
+            "partitioner": "murmur2_random",
+            "allow.auto.create.topics": False,
+            "linger.ms": 1,
+            "batch.size": batch_bytes(limits),
+            "message.max.bytes": max(1000, *limits),
+            "queue.buffering.max.messages": 0,  # `send` bounds the queue, by waiting instead of failing
+            "delivery.report.only.error": True,
+            "on_delivery": on_failure,
+        }
+        self._producer = Producer(defaults | config)
+
+    def send(
+        self,
+        topic: str,
+        values: Sequence[bytes | None],
+        keys: Sequence[bytes | None],
+        headers: Sequence[Headers | None] | None = None,
+    ) -> None:
+        if len(self._producer) > _MAX_QUEUED_RECORDS:
+            self.flush()
+        with trying(f"write to {topic}"):
+            if headers:  # `produce_batch` would drop them
+                for value, key, header in zip(values, keys, headers, strict=True):
+                    self._producer.produce(topic, value, key, headers=header)  # type: ignore[arg-type]
+                return
+            batch = [{"value": value, "key": key} for value, key in zip(values, keys, strict=True)]
+            if self._producer.produce_batch(topic, batch) < len(batch):
+                raise failure(f"write to {topic}", next(it["_error"] for it in batch if "_error" in it))  # type: ignore[arg-type]
+
+    def flush(self) -> None:
+        waiting, deadline = len(self._producer), time.monotonic() + STALL_SECONDS
+        with trying("write"):
+            while (left := self._producer.flush(0.5)) and not self._failures:
+                if left < waiting:
+                    waiting, deadline = left, time.monotonic() + STALL_SECONDS
+                elif time.monotonic() > deadline:
+                    raise BrokerError(f"Kafka has acknowledged nothing for {STALL_SECONDS:g} s")
+        if self._failures:
+            raise self._failures[0]
+
+    def close(self) -> None:
+        with suppress(BrokerError), trying("close"):
+            self._producer.purge()
+            self._producer.close()
+
+
+class LibrdkafkaTransactions(LibrdkafkaWriter, Transactions):
+    """The id is this writer's alone. Zombies are fenced by the group's generation, which comes with the offsets."""
+
+    def __init__(self, config: Config, limits: Sequence[int], prefix: str) -> None:
+        identity = {
+            "transactional.id": f"{prefix}-{uuid.uuid4().hex}",
+            "transaction.timeout.ms": _TRANSACTION_TIMEOUT_MS,
+        }
+        super().__init__(identity | config, limits)
+        self._is_open = False
+        with trying("start transactions"):
+            self._producer.init_transactions(STALL_SECONDS)
+
+    def send(
+        self,
+        topic: str,
+        values: Sequence[bytes | None],
+        keys: Sequence[bytes | None],
+        headers: Sequence[Headers | None] | None = None,
+    ) -> None:
+        self._begin()
+        super().send(topic, values, keys, headers)
+
+    def commit(self, reader: GroupReader, offsets: Offsets) -> None:
+        assert isinstance(reader, LibrdkafkaGroupReader)
+        self._begin()
+        try:
+            with trying("commit the transaction"):
+                self._producer.send_offsets_to_transaction(reader.listed(offsets), reader.membership, STALL_SECONDS)
+                self._producer.commit_transaction(STALL_SECONDS)
+        except RebalancingError:
+            self.abort()
+            reader.rewind(set(offsets))
+            raise
+        self._is_open = False
+
+    def abort(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            with trying("abort the transaction"):
+                self._producer.abort_transaction(REQUEST_SECONDS)
+                self._producer.poll(0)
+            self._failures.clear()  # of the records that aborting threw away
+
+    def close(self) -> None:
+        with suppress(BrokerError):
+            self.abort()
+        super().close()
+
+    def _begin(self) -> None:
+        if not self._is_open:
+            with trying("begin a transaction"):
+                self._producer.begin_transaction()
+            self._is_open = True

@@ -1,0 +1,143 @@
+"""What the worker relies on. Both clients pass the same tests on a real broker."""
+
+import pytest
+from kafka.partitioner import murmur2
+
+from nbstream.broker import cluster_for
+from nbstream.broker.interface import GroupEvents, OffsetLostError
+from nbstream.broker.sizes import RECORD_OVERHEAD_BYTES, size_limit
+from nbstream.errors import BrokerError
+from nbstream.settings import KafkaSettings
+from tests.support.waiting import wait_for
+
+LIMIT = [1_000_000]
+
+
+def connect(site, client):
+    return cluster_for(KafkaSettings(bootstrap_servers=site.bootstrap, client=client, group_id=site.group))
+
+
+@pytest.fixture
+def cluster(site, client):
+    with connect(site, client) as cluster:
+        yield cluster
+
+
+def read(reader, count, wait=0.05):
+    found = []
+
+    def has_all():
+        records = reader.poll(1000, wait)
+        found.extend(records[at] for at in range(len(records)))
+        return len(found) >= count
+
+    wait_for(has_all, f"{count} records")
+    return found
+
+
+def listeners(expired=None):
+    return GroupEvents(lambda _: None, lambda: None, [].append if expired is None else expired.append)
+
+
+def test_topics_are_described_and_never_created_by_asking(site, cluster):
+    name = site.topics["train"]
+    assert cluster.topic(name) is None
+    assert site.partitions("train") == []
+    cluster.create_topic(name, {"max.message.bytes": "5000"})
+    cluster.create_topic(name, {})
+    assert wait_for(lambda: cluster.topic(name)).partitions == [0]
+    assert size_limit(cluster, name) == 5000
+
+
+def test_both_clients_give_a_topic_the_same_id(one_site):
+    one_site.create()
+    ids = set()
+    for client in ("librdkafka", "kafka-python"):
+        with connect(one_site, client) as cluster:
+            ids.add(cluster.topic(one_site.topics["train"]).id)
+    assert [len(bytes.fromhex(it)) for it in ids] == [16]
+
+
+def test_a_record_keeps_its_parts_and_keys_go_where_java_puts_them(site, cluster):
+    site.create(output=5)
+    keys = [b"key-%d" % number for number in range(40)] + [b""]
+    with cluster.writer(LIMIT) as writer:
+        writer.send(site.topics["output"], [b"plain"] * len(keys), keys)
+        writer.send(site.topics["output"], [b"headed"], [b"k"], [[("trace", b"1")]])
+        writer.flush()
+    with cluster.log_reader(site.topics["output"]) as reader:
+        reader.add(dict.fromkeys(range(5), 0))
+        records = read(reader, len(keys) + 1)
+    assert {it.key: it.partition for it in records} == {key: (murmur2(key) & 0x7FFFFFFF) % 5 for key in [*keys, b"k"]}
+    assert [(it.value, it.headers) for it in records if it.headers] == [(b"headed", [("trace", b"1")])]
+
+
+def test_flush_reports_a_record_that_the_broker_refused(site, cluster):
+    site.create({"output": {"cleanup.policy": "compact"}})  # it refuses records with no key
+    with cluster.writer(LIMIT) as writer:
+        writer.send(site.topics["output"], [b"lost"], [None])
+        writer.send(site.topics["dead_letter"], [b"fine"], [None])
+        with pytest.raises(BrokerError, match=site.topics["output"]):
+            writer.flush()
+
+
+def test_batches_stay_under_a_small_limit_and_the_largest_record_fits(site, cluster):
+    site.create({"output": {"max.message.bytes": "4000"}})
+    values = [b"x" * 300] * 500 + [b"y" * (4000 - RECORD_OVERHEAD_BYTES)] * 3
+    with cluster.writer([4000]) as writer:
+        writer.send(site.topics["output"], values, [None] * len(values))
+        writer.flush()
+    assert [it.value() for it in site.records("output")] == values
+
+
+def test_the_position_passes_markers_and_aborted_records(site, cluster):
+    site.create(train=2)
+    producer = site.producer(**{"transactional.id": site.group})
+    producer.init_transactions()
+    for value, end in ((b"kept", producer.commit_transaction), (b"aborted", producer.abort_transaction)):
+        producer.begin_transaction()
+        site.send("train", [value], producer, partition=0)
+        end()
+    topic = cluster.topic(site.topics["train"])
+    wait_for(lambda: cluster.end_offsets(topic) == {0: 4, 1: 0})
+    with cluster.log_reader(topic.name) as reader:
+        reader.add({0: 0, 1: 0})
+        assert [it.value for it in read(reader, 1)] == [b"kept"]
+        wait_for(lambda: not reader.poll(10, 0.05) and reader.positions == {0: 4, 1: 0})
+
+
+@pytest.mark.parametrize("offset", [1, 99])
+def test_an_offset_out_of_range_is_never_reset_silently(site, cluster, offset):
+    site.create().send("train", [b"x"] * 5)
+    site.expire("train", before=3)
+    assert cluster.start_offsets(cluster.topic(site.topics["train"])) == {0: 3}
+    with cluster.log_reader(site.topics["train"]) as reader:
+        reader.add({0: offset})
+        with pytest.raises(OffsetLostError):
+            read(reader, 1)
+
+
+def test_a_group_is_joined_between_short_polls_and_resumes_at_its_commit(site, cluster):
+    site.create().send("score", [b"0", b"1", b"2"])
+    topic = cluster.topic(site.topics["score"])
+    with cluster.group_reader(topic.name, listeners()) as reader:
+        read(reader, 3, wait=0)
+        assert reader.partitions == {0}
+        assert cluster.group_offsets(topic) == {}
+        reader.commit({0: 2})
+        cluster.start_group(topic, {0: 0})  # too late: it has a member
+    assert cluster.group_offsets(topic) == {0: 2}
+    with cluster.group_reader(topic.name, listeners()) as reader:
+        assert [it.value for it in read(reader, 1)] == [b"2"]
+
+
+def test_an_expired_group_offset_is_reported_and_a_missing_one_is_not(site, cluster):
+    site.create(score=2)
+    for partition in (0, 1):
+        site.send("score", [b"x"] * 5, partition=partition)
+    cluster.start_group(cluster.topic(site.topics["score"]), {1: 1})
+    site.expire("score", before=3, partition=1)
+    expired = []
+    with cluster.group_reader(site.topics["score"], listeners(expired)) as reader:
+        assert len(read(reader, 7)) == 7
+    assert expired == [1]

@@ -1,0 +1,45 @@
+import pytest
+from hypothesis import settings
+
+from nbstream.model.settings import ModelSettings
+from nbstream.settings import OutputSettings
+from nbstream.worker.warming import warm_up
+from tests.support.brokers import any_broker
+from tests.support.site import Site
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the fault test in its long form")
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):  # compile once, not in every process at the same time
+        warm_up(ModelSettings(revisions=1), OutputSettings(explain=1))
+
+
+@pytest.fixture(scope="session")
+def bootstrap(tmp_path_factory):
+    with any_broker(tmp_path_factory.mktemp("kafka")) as address:
+        yield address
+
+
+@pytest.fixture(params=["librdkafka", "kafka-python"])
+def client(request):
+    return request.param
+
+
+@pytest.fixture
+def site(bootstrap, tmp_path, client):
+    """Runs the test with each client."""
+    with Site(bootstrap, tmp_path, kafka__client=client) as site:
+        yield site
+
+
+@pytest.fixture
+def one_site(bootstrap, tmp_path):
+    """For what does not depend on the client."""
+    with Site(bootstrap, tmp_path) as site:
+        yield site
