@@ -1,0 +1,1 @@
+"""The metric catalogue, the HTTP endpoints and the log."""

@@ -1,0 +1,94 @@
+"""The catalogue of metrics. A test keeps docs/metrics.md equal to it."""
+
+import platform
+from collections.abc import Callable
+from functools import partial
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Info,
+    ProcessCollector,
+    disable_created_metrics,
+)
+
+from nbstream import __version__
+from nbstream.model.model import Model
+from nbstream.monitoring.collectors import BatchHistogram, LiveQuality, Predictions
+
+_LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
+_CONFIDENCE_BOUNDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        disable_created_metrics()
+        self.registry = CollectorRegistry()
+        counter, gauge = self._counter, self._gauge
+
+        self._build = Info("nbstream_build", "The version, Kafka client and method in use.", registry=self.registry)
+        self.ready = gauge("ready", "1 while /readyz answers 200.")
+        self.broker_up = gauge("broker_up", "1 if Kafka answered the latest questions about the topics.")
+        self.partitions = gauge("assigned_partitions", "Scoring partitions that this replica holds.")
+        self.lag = gauge(
+            "lag_events", "Offsets not yet learned by this replica, or not yet scored by the group.", "stream"
+        )
+
+        events = counter("events", "Events handled.", "stream", "outcome")
+        self.learned, self.skipped = events.labels("train", "learned"), events.labels("train", "skipped")
+        self.scored = events.labels("score", "scored")
+        self.rejected = {stream: events.labels(stream, "dead_letter") for stream in ("train", "score")}
+        self.dead_letters = counter("dead_letters", "Dead letters by their cause.", "stream", "reason")
+        failures = counter(
+            "kafka_failures",
+            "Times that reading, writing or committing failed and was begun again.",
+            "stream",
+        )
+        self.kafka_failures = {stream: failures.labels(stream) for stream in ("train", "score")}
+        self.expired = counter("expired_offsets", "Times that a scoring partition lost events before they were scored.")
+        self.latency = BatchHistogram(
+            "nbstream_latency_seconds",
+            "From a scoring record's timestamp until its result is sent.",
+            _LATENCY_BOUNDS,
+        )
+
+        self.quality, self.predictions = LiveQuality(), Predictions()
+        self.confidence = BatchHistogram("nbstream_confidence_ratio", "The confidence of results.", _CONFIDENCE_BOUNDS)
+        self.values = counter("scored_values", "Categories, numbers and words in scored events.")
+        self.unseen_values = counter("unseen_values", "Those of them that training has never seen.")
+
+        self._model: dict[Gauge, Callable[[Model], float]] = {
+            gauge("model_events", "Events in the model."): lambda model: model.trained,
+            gauge("model_classes", "Classes in the model."): lambda model: len(model.store.classes),
+            gauge("model_fields", "Fields in the model."): lambda model: len(model.store.fields),
+            gauge("model_values", "Values that the model holds counts for."): lambda model: model.store.tally["rows"],
+            gauge("model_evicted_values", "Values ever dropped at the memory limit."): lambda model: model.store.tally[
+                "evicted"
+            ],
+            gauge("model_memory_bytes", "What counts toward the memory limit."): lambda model: model.bytes_used,
+            gauge("model_memory_limit_bytes", "model.memory_limit."): lambda model: model.settings.memory_limit,
+        }
+
+        self.snapshot_age = gauge("snapshot_age_seconds", "Age of the newest snapshot that this replica knows of.")
+        self.unsaved_age = gauge("unsaved_age_seconds", "Age of the oldest change that no snapshot holds; 0 if none.")
+        self.snapshot_failures = counter("snapshot_failures", "Failed attempts to write or prune snapshots.")
+        self.damaged_snapshots = gauge("damaged_snapshots", "Damaged snapshots that were passed over at start-up.")
+
+        for collector in (self.latency, self.quality, self.predictions, self.confidence):
+            self.registry.register(collector)
+        ProcessCollector(registry=self.registry)
+
+    def describe(self, client: str, method: str, guarantee: str) -> None:
+        build = {"version": __version__, "python": platform.python_version()}
+        self._build.info(build | {"client": client, "method": method, "guarantee": guarantee})
+
+    def follow(self, model: Model) -> None:
+        for gauge, read in self._model.items():
+            gauge.set_function(partial(read, model))
+
+    def _counter(self, name: str, documentation: str, *labels: str) -> Counter:
+        return Counter(name, documentation, labels, "nbstream", registry=self.registry)
+
+    def _gauge(self, name: str, documentation: str, *labels: str) -> Gauge:
+        return Gauge(name, documentation, labels, "nbstream", registry=self.registry)

@@ -1,0 +1,133 @@
+"""Answering the scoring topic."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from nbstream.broker.interface import Cluster, Headers, Records, Topic
+from nbstream.broker.sizes import record_size
+from nbstream.errors import BadEventError, BrokerError
+from nbstream.events.records import parse_all
+from nbstream.events.results import Results, answer
+from nbstream.events.shapes import Shape
+from nbstream.model.examples import Refusals
+from nbstream.model.model import Model
+from nbstream.monitoring.metrics import Metrics
+from nbstream.settings import Settings
+from nbstream.worker.dead_letters import DeadLetters
+from nbstream.worker.retrying import Retry
+from nbstream.worker.session import Session
+
+log = logging.getLogger(__name__)
+
+_TRACE_HEADERS = ("traceparent", "tracestate")
+_TOO_LARGE = (
+    "the result would not fit in the output topic: shorten the id, key or output.include, or raise max.message.bytes"
+)
+
+
+class Scorer:
+    def __init__(self, cluster: Cluster, settings: Settings, model: Model, metrics: Metrics) -> None:
+        self._cluster, self._settings, self._model, self._metrics = cluster, settings, model, metrics
+        self._shape, self._dead_letters = (
+            Shape(settings.events),
+            DeadLetters("score", settings.topics, metrics),
+        )
+        self._session: Session | None = None
+        self.retry = Retry()
+        metrics.partitions.set_function(lambda: len(session.reader.partitions) if (session := self._session) else 0)
+
+    @property
+    def is_in_group(self) -> bool:
+        return self._session is not None
+
+    def join(self, topic: Topic) -> None:
+        if self._session or not self.retry.is_due:
+            return
+        with self._guarded():
+            if self._settings.kafka.score_from == "latest" and not self._cluster.group_offsets(topic):
+                # Committed at once, so that nothing is skipped later: not after a crash, nor on a new partition.
+                self._cluster.start_group(topic, self._cluster.end_offsets(topic))
+            self._session = Session(self._cluster, self._settings, self._metrics)
+
+    def poll(self, wait: float) -> Records | None:
+        with self._guarded():
+            return self._session.poll(wait) if self._session else None
+        return None
+
+    def answer(self, records: Records | None) -> None:
+        if not (session := self._session):
+            return
+        with self._guarded():
+            if records:
+                self._publish(session, records)
+                session.answered(records)
+            session.commit_if_due()
+            if self.retry.problem and session.is_sound:
+                self.retry.succeeded()
+
+    def leave(self) -> None:
+        with self._guarded():
+            if self._session:
+                self._session.finish()
+        self._close()
+
+    def _close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            session.close()
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokerError as error:
+            log.warning("scoring will resume from the last commit: %s", error, extra={"throttle": "scoring"})
+            self._metrics.kafka_failures["score"].inc()
+            self._close()
+            self.retry.failed(error)
+
+    def _publish(self, session: Session, records: Records) -> None:
+        output = self._settings.output
+        questions = self._shape.questions(*parse_all(records.values()), output.include)
+        results = answer(self._model, questions, output, {"partition": records.partitions, "offset": records.offsets})
+        values, keys, headers = results.values, records.keys(), _trace_headers(records)
+        refused = _too_large(values, keys, headers, session.result_limit) | results.refused
+        kept: slice | list[int] = slice(None)
+        if refused:
+            self._dead_letters.report(records, refused)
+            self._dead_letters.send(session.writer, session.dead_letter_limit, records, refused)
+            kept = [it for it in range(len(records)) if it not in refused]
+            values, keys = [values[it] for it in kept], [keys[it] for it in kept]
+            headers = headers and [headers[it] for it in kept]
+        if values:
+            session.writer.send(self._settings.topics.output, values, keys, headers)
+            self._measure(records, results, kept)
+
+    def _measure(self, records: Records, results: Results, kept: slice | list[int]) -> None:
+        metrics, labels = self._metrics, results.labels[kept]
+        metrics.scored.inc(len(labels))
+        metrics.predictions.count(self._model.classes, labels)
+        metrics.confidence.observe(results.confidences[kept])
+        metrics.values.inc(results.scores.values)
+        metrics.unseen_values.inc(results.scores.unseen_values)
+        if (sent := records[len(records) // 2].milliseconds) > 0:  # the middle record stands for its batch
+            metrics.latency.observe(np.array([max(0.0, time.time() - sent / 1000)]), len(labels))
+
+
+def _trace_headers(records: Records) -> list[Headers | None]:
+    """Empty if no record has any."""
+    headers = records.headers()
+    if any(headers):
+        headers = [[it for it in each or () if it[0] in _TRACE_HEADERS] for each in headers]
+    return headers if any(headers) else []
+
+
+def _too_large(values: list[bytes], keys: list[bytes | None], headers: list[Headers | None], limit: int) -> Refusals:
+    if not headers and record_size(max(values, key=len), max(filter(None, keys), key=len, default=None), None) <= limit:
+        return {}
+    sizes = map(record_size, values, keys, headers or [None] * len(values))
+    return {at: BadEventError("result_too_large", _TOO_LARGE) for at, size in enumerate(sizes) if size > limit}

@@ -1,0 +1,117 @@
+"""Folding the training topic into the model."""
+
+import logging
+import time
+from datetime import timedelta
+
+from nbstream.broker.interface import Cluster, LogReader, Offsets, Records, Topic, Writer
+from nbstream.broker.sizes import size_limit
+from nbstream.errors import BrokerError
+from nbstream.events.records import parse_all
+from nbstream.events.shapes import Shape
+from nbstream.model.examples import Refusals
+from nbstream.model.model import Model
+from nbstream.monitoring.metrics import Metrics
+from nbstream.settings import Settings
+from nbstream.snapshots.format import Source
+from nbstream.worker.dead_letters import DeadLetters
+from nbstream.worker.retrying import Retry
+
+log = logging.getLogger(__name__)
+
+_MIN_BATCH, _MAX_BATCH = 50, 2000
+_SLICE_SECONDS = 0.003  # a batch should take about this long, since scoring events wait for it
+
+
+class Trainer:
+    def __init__(self, cluster: Cluster, settings: Settings, model: Model, source: Source, metrics: Metrics) -> None:
+        self._cluster, self._model, self._source, self._metrics = cluster, model, source, metrics
+        self._shape, self._dead_letters = (
+            Shape(settings.events),
+            DeadLetters("train", settings.topics, metrics),
+        )
+        self._reader: LogReader | None = None
+        self._writer: Writer | None = None
+        self._undelivered: tuple[Records, Refusals] | None = None
+        self._limit = 0
+        self._batch = _MIN_BATCH
+        self.positions: Offsets = dict(source.offsets)
+        self.retry = Retry()
+
+    def source(self) -> Source | None:
+        """What the model has learned, or None while a dead letter is owed: no snapshot may pass that."""
+        return None if self._undelivered else self._source.model_copy(update={"offsets": self.positions})
+
+    def follow(self, topic: Topic) -> None:
+        if added := dict.fromkeys(set(topic.partitions) - self.positions.keys(), 0):
+            log.info("learning from new partitions of %s: %s", topic.name, sorted(added))
+            self.positions = self.positions | added
+            self.close()
+
+    def learn(self, wait: float) -> bool:
+        """Learn one batch. Returns whether there was one."""
+        if not self.retry.is_due:
+            time.sleep(wait)
+            return False
+        try:
+            self._deliver()
+            records = self._poll(wait)
+            self._deliver()
+        except BrokerError as error:
+            log.warning("training is held up: %s", error, extra={"throttle": "training"})
+            self._metrics.kafka_failures["train"].inc()
+            self.retry.failed(error)
+            self.close()
+            return False
+        self.retry.succeeded()
+        return bool(records)
+
+    def close(self) -> None:
+        for client in (self._reader, self._writer):
+            if client:
+                client.close()
+        self._reader = self._writer = None
+
+    def _poll(self, wait: float) -> Records:
+        if self._reader is None:
+            self._reader = self._cluster.log_reader(self._source.topic)
+            self._reader.add(self.positions)
+        if records := self._reader.poll(self._batch, wait):
+            began = time.perf_counter()
+            self._count(self._without_skipped(records))
+            fitting = int(len(records) * _SLICE_SECONDS / (time.perf_counter() - began))
+            self._batch = max(_MIN_BATCH, min(fitting, _MAX_BATCH))
+        self.positions = self._reader.positions
+        return records
+
+    def _without_skipped(self, records: Records) -> Records:
+        if not (skips := self._source.skips):
+            return records
+        kept = records.where(
+            lambda partition, offset: not any(it == partition and a <= offset <= b for it, a, b in skips)
+        )
+        self._metrics.skipped.inc(len(records) - len(kept))
+        return kept
+
+    def _count(self, records: Records) -> None:
+        settings, times = self._model.settings, None
+        if isinstance(settings.half_life, timedelta):
+            now = time.time()  # a producer whose clock is years ahead must not age the model
+            times = [it and min(it, now) for it in records.seconds()]
+        labelled = self._shape.labelled(*parse_all(records.values()), times, revisable=settings.revisions > 0)
+        lesson = self._model.learn(labelled.examples, test=True)
+        self._metrics.quality.add(lesson)
+        refused = labelled.all_refused(lesson)
+        self._metrics.learned.inc(len(records) - len(refused))
+        if refused:
+            self._dead_letters.report(records, refused)
+            self._undelivered = records, refused
+
+    def _deliver(self) -> None:
+        if self._undelivered:
+            if self._writer is None:
+                self._limit = size_limit(self._cluster, self._dead_letters.topic)
+                self._writer = self._cluster.writer([self._limit])
+            self._dead_letters.send(self._writer, self._limit, *self._undelivered)
+            self._writer.flush()
+            self._undelivered = None
