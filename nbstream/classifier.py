@@ -62,7 +62,13 @@ class Classifier:
 
         With `revisions`, a known `id` revises that event: `item` may then be None, and a `label` of None withdraws it.
         """
-        self.train_many([item], [label], None if weight is None else [weight], ids=[id], times=None if time is None else [time])
+        self.train_many(
+            [item],
+            [label],
+            None if weight is None else [weight],
+            ids=[id],
+            times=None if time is None else [time],
+        )
 
     def train_many(
         self,
@@ -84,7 +90,9 @@ class Classifier:
         )
         for part in (examples.labels, examples.weights, examples.ids, examples.times):
             if part is not None and len(part) != len(examples.features):
-                raise ValueError(f"{len(examples.features)} items need as many labels, weights, ids and times, not {len(part)}")
+                raise ValueError(
+                    f"{len(examples.features)} items need as many labels, weights, ids and times, not {len(part)}"
+                )
         with self._lock:
             _raise_first(self._model.learn(examples).refused, len(examples.labels))
 
@@ -138,4 +146,8 @@ class Classifier:
 def _raise_first(refused: Refusals, items: int) -> None:
     if refused:
         error = refused[position := min(refused)]
-        raise error if items == 1 else BadEventError(error.reason, f"item {position} ({len(refused)} refused in all): {error}")
+        raise (
+            error
+            if items == 1
+            else BadEventError(error.reason, f"item {position} ({len(refused)} refused in all): {error}")
+        )

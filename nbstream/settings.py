@@ -6,7 +6,15 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, FilePath, SecretStr, StringConstraints, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    FilePath,
+    SecretStr,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from nbstream.errors import SettingsError
 from nbstream.model.settings import Duration, ModelSettings, Section, dotted_table, from_text
@@ -29,7 +37,7 @@ class KafkaSettings(Section):
     group_id: Name = "nbstream"
     client: Literal["auto", "kafka-python", "librdkafka"] = "auto"
     guarantee: Literal["at-least-once", "exactly-once"] = "at-least-once"
-    session_timeout: Duration = Field(timedelta(seconds=30), ge=timedelta(seconds=1), le=timedelta(minutes=5))
+    session_timeout: Duration = Field(default=timedelta(seconds=30), ge=timedelta(seconds=1), le=timedelta(minutes=5))
     startup_timeout: Duration = timedelta(seconds=20)
     score_from: Literal["earliest", "latest"] = "earliest"
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
@@ -43,7 +51,9 @@ class KafkaSettings(Section):
     ssl_password: SecretStr | None = None
     ssl_password_file: FilePath | None = None
     ssl_check_hostname: bool = True
-    options: Annotated[dict[str, bool | int | float | str], BeforeValidator(dotted_table)] = Field({}, repr=False)
+    options: Annotated[dict[str, bool | int | float | str], BeforeValidator(dotted_table)] = Field(
+        default={}, repr=False
+    )
 
     @field_validator("security_protocol", "sasl_mechanism", mode="before")
     @classmethod
@@ -114,20 +124,21 @@ class EventSettings(Section):
 
 class SnapshotSettings(Section):
     location: Name = "./snapshots"
-    interval: Duration = Field(timedelta(seconds=30), gt=timedelta(0))
-    keep: int = Field(5, ge=1)
+    interval: Duration = Field(default=timedelta(seconds=30), gt=timedelta(0))
+    keep: int = Field(default=5, ge=1)
     seed: Name | None = None
 
 
 class HttpSettings(Section):
     host: Name = "127.0.0.1"
-    port: int = Field(9464, ge=0, le=65_535)
+    port: int = Field(default=9464, ge=0, le=65_535)
+    liveness_timeout: Duration = Field(default=timedelta(seconds=60), gt=timedelta(0))
 
 
 class OutputSettings(Section):
-    top: int = Field(10, ge=1)
-    min_confidence: float = Field(0.0, ge=0, le=1)
-    explain: int = Field(0, ge=0)
+    top: int = Field(default=10, ge=1)
+    min_confidence: float = Field(default=0.0, ge=0, le=1)
+    explain: int = Field(default=0, ge=0)
     include: Annotated[list[Name], BeforeValidator(_as_list)] = []
 
     @field_validator("explain", mode="before")

@@ -21,7 +21,7 @@ def column(documents: Sequence[Document], path: str, *, remove: bool = False, ab
     """Each document's value at `path`."""
     fetch = dict.pop if remove else dict.get
     if "." not in path:
-        return list(map(fetch, documents, repeat(path), repeat(absent)))  # type: ignore[arg-type]
+        return list(map(fetch, documents, repeat(path), repeat(absent)))
     return [fetch(*found) if (found := holder(it, path)) else absent for it in documents]
 
 

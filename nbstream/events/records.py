@@ -68,4 +68,6 @@ def _why_not_json(text: bytes, is_framed: bool, error: orjson.JSONDecodeError) -
         return BadEventError("invalid_utf8", f"the event is not UTF-8 (byte {problem.start}): encode it as UTF-8")
     if "depth" in error.msg or "recursion" in error.msg:
         return fault_error(TOO_DEEP)
-    return BadEventError("invalid_json", f"the event is not valid JSON ({error.msg}, character {error.pos}): mend its syntax")
+    return BadEventError(
+        "invalid_json", f"the event is not valid JSON ({error.msg}, character {error.pos}): mend its syntax"
+    )

@@ -28,7 +28,9 @@ class Results:
     refused: Refusals
 
 
-def answer(model: Model, questions: Questions, output: OutputSettings, whereabouts: dict[str, Sequence[int]]) -> Results:
+def answer(
+    model: Model, questions: Questions, output: OutputSettings, whereabouts: dict[str, Sequence[int]]
+) -> Results:
     """Results are put together a column at a time: a dict for each would cost more than scoring it."""
     scores = model.score(questions.features)
     refused = scores.refused | questions.refused

@@ -7,7 +7,8 @@ from typing import Any
 from nbstream.errors import BadEventError
 from nbstream.events.paths import column, place
 from nbstream.events.records import Document
-from nbstream.model.examples import Examples, Features, Refusals, checked_weight, class_name
+from nbstream.model.examples import Examples, Features, Lesson, Refusals, checked_weight, class_name
+from nbstream.model.fields import names_in
 from nbstream.settings import EventSettings
 
 _ABSENT = object()
@@ -32,6 +33,9 @@ class Labelled:
     positions: Sequence[int]
     refused: Refusals
 
+    def all_refused(self, lesson: Lesson) -> Refusals:
+        return self.refused | {self.positions[at]: error for at, error in lesson.refused.items()}
+
 
 class Shape:
     """Takes events apart. The label, id and weight are removed, so that they are never features."""
@@ -50,15 +54,16 @@ class Shape:
         return Questions(features, ids, included, refused)
 
     def labelled(
-        self, documents: list[Document], refused: Refusals, times: Sequence[float | None] | None = None, *, revisable: bool
+        self,
+        documents: list[Document],
+        refused: Refusals,
+        times: Sequence[float | None] | None = None,
+        *,
+        revisable: bool,
     ) -> Labelled:
         """If events are `revisable`, one with an id may lack features, and a null label withdraws it."""
         labels = column(documents, self.settings.label, remove=True, absent=_ABSENT)
-        try:
-            names = {label: self._checked_label(label) for label in {*labels}} if {*map(type, labels)} == {str} else None
-        except BadEventError:
-            names = None
-        if names is None:
+        if not _are_class_names(labels):
             _check(labels, {type(None)} if revisable else set(), self._checked_label, refused)
         features = self._features(documents)
         _check(features, {dict, type(None)} if revisable else {dict}, self._checked_features, refused)
@@ -66,8 +71,14 @@ class Shape:
         _check(weights, {type(None)}, checked_weight, refused)
         ids = self._ids(documents, refused if revisable else {})
         if revisable and self.settings.is_flat:
-            features = [it or (None if event_id is not None else it) for it, event_id in zip(features, ids, strict=True)]
-        parts: list[Any] = [features, labels, weights if any(weights) else None, ids if revisable else None, times]
+            features = [it if key is None or {*names_in(it)} else None for it, key in zip(features, ids, strict=True)]
+        parts: list[Any] = [
+            features,
+            labels,
+            weights if any(weights) else None,
+            ids if revisable else None,
+            times,
+        ]
         positions: Sequence[int] = range(len(documents))
         if refused:
             positions = [it for it in positions if it not in refused]
@@ -77,7 +88,10 @@ class Shape:
     def document(self, features: Features, event_id: object, label: object = None, weight: object = None) -> Document:
         """Put an event together in this shape."""
         document: Document = dict(features) if self.settings.is_flat else {}
-        parts = [(None if self.settings.is_flat else self.settings.features, features), (self.settings.id, event_id)]
+        parts = [
+            (None if self.settings.is_flat else self.settings.features, features),
+            (self.settings.id, event_id),
+        ]
         for path, value in [*parts, (self.settings.label, label), (self._weight, weight)]:
             if path and value is not None:
                 place(document, path, value)
@@ -108,11 +122,17 @@ class Shape:
     def _checked_id(self, event_id: object) -> object:
         if isinstance(event_id, float) and abs(event_id) < _MAX_EXACT_FLOAT:
             return event_id
-        raise BadEventError("bad_id", "the id must be a string or a 64-bit integer: send it as a string, or set events.id")
+        raise BadEventError(
+            "bad_id", "the id must be a string or a 64-bit integer: send it as a string, or set events.id"
+        )
 
 
 def _check(
-    values: list[Any], trusted: set[type], check: Callable[[Any], object], refused: Refusals, stand_in: object = None
+    values: list[Any],
+    trusted: set[type],
+    check: Callable[[Any], object],
+    refused: Refusals,
+    stand_in: object = None,
 ) -> None:
     """Replace each value of an untrusted type by what `check` makes of it. An event's first refusal stands."""
     if {*map(type, values)} <= trusted:
@@ -123,6 +143,14 @@ def _check(
         except BadEventError as error:
             values[position] = stand_in
             refused.setdefault(position, error)
+
+
+def _are_class_names(labels: list[Any]) -> bool:
+    """Most batches hold a few distinct strings, each of which need be checked only once."""
+    try:
+        return {*map(type, labels)} == {str} and all(map(class_name, {*labels}))
+    except BadEventError:
+        return False
 
 
 def _included(documents: list[Document], features: list[Features], path: str) -> list[Any]:

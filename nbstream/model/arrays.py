@@ -57,7 +57,7 @@ def empty_state(pairs: int) -> State:
         owners=np.full(1, ABSENT, np.int32),
         spellings=np.zeros((1, layout.SPELLING_BYTES), np.uint8),
         counts=np.zeros((1, 2)),
-        index=index_of(keys, 1),
+        row_index=index_of(keys, 1),
         samples=np.zeros(0, layout.SAMPLE),
         arena=np.zeros(0, layout.ATOM),
     )

@@ -38,7 +38,7 @@ def remove_rows(state: State, victims: Array) -> None:
         array[len(kept) : len(victims)] = 0
     totals = state.slots["totals"]
     totals[totals != ABSENT] = np.searchsorted(kept, totals[totals != ABSENT])
-    state.index[:] = ABSENT
-    enter(state.index, state.keys, 0, len(kept))
+    state.row_index[:] = ABSENT
+    enter(state.row_index, state.keys, 0, len(kept))
     state.tally[0]["rows"] = len(kept)
     state.tally[0]["evicted"] += len(victims) - len(kept)

@@ -11,7 +11,13 @@ import orjson
 from nbstream.errors import BadEventError
 from nbstream.model.kernels import scanner
 from nbstream.model.kernels.state import Array
-from nbstream.model.limits import MAX_DEPTH, MAX_EVENT_FIELDS, MAX_EVENT_VALUES, MAX_LABEL_CHARACTERS, MAX_WEIGHT
+from nbstream.model.limits import (
+    MAX_DEPTH,
+    MAX_EVENT_FIELDS,
+    MAX_EVENT_VALUES,
+    MAX_LABEL_CHARACTERS,
+    MAX_WEIGHT,
+)
 
 Features = dict[str, Any]
 Refusals = dict[int, BadEventError]  # by position in the batch
@@ -19,7 +25,10 @@ Refusals = dict[int, BadEventError]  # by position in the batch
 _FAULTS = {
     scanner.TOO_DEEP: ("too_deep", f"the features nest deeper than {MAX_DEPTH} levels: flatten them"),
     scanner.TOO_MANY_FIELDS: ("too_many_fields", f"the event has over {MAX_EVENT_FIELDS} fields: send fewer"),
-    scanner.TOO_MANY_VALUES: ("too_large", f"the event has over {MAX_EVENT_VALUES} values: shorten its text or arrays"),
+    scanner.TOO_MANY_VALUES: (
+        "too_large",
+        f"the event has over {MAX_EVENT_VALUES} values: shorten its text or arrays",
+    ),
     scanner.NOT_LEARNED: ("not_learned", "this event was not learned with this label and weight"),
 }
 
@@ -67,7 +76,7 @@ def class_name(label: object) -> str:
     if isinstance(label, int) or (isinstance(label, float) and label.is_integer()):
         label = str(int(label))
     if label is None or (isinstance(label, str) and not label.strip()):
-        raise BadEventError("missing_label", "the label is null or blank: give a string, a whole number or a boolean")
+        raise BadEventError("blank_label", "the label is null or blank: give a string, a whole number or a boolean")
     if not isinstance(label, str):
         raise BadEventError("bad_label", "the label must be a string, a whole number or a boolean")
     if len(label) > MAX_LABEL_CHARACTERS:

@@ -24,7 +24,8 @@ class Fading:
         if self.half_life is None:
             return np.zeros(count)
         if isinstance(self.half_life, timedelta):
-            return np.array([self._moment(time) for time in times or [None] * count]) / self.half_life.total_seconds()
+            seconds = self.half_life.total_seconds()
+            return np.array([self._moment(time) / seconds for time in times or [None] * count])
         self.elapsed += count
         return np.arange(self.elapsed - count, self.elapsed) / self.half_life
 

@@ -55,13 +55,15 @@ def model_of(image: Image, settings: ModelSettings) -> Model:
         empty = getattr(store.state, name)
         if array.dtype != empty.dtype or array.ndim != empty.ndim:
             raise DamagedSnapshotError(f"its {name} have the wrong layout")
-    state = State(**arrays, index=np.zeros(0), field_index=np.zeros(0))
+    state = State(**arrays, row_index=np.zeros(0), field_index=np.zeros(0))
     if not all(_checks(state, model)):
         raise DamagedSnapshotError("its parts contradict each other")
     rows = len(state.keys)
-    roomy = {name: resized(array, rows + 1, rows) if name in _BY_ROW else array.copy() for name, array in arrays.items()}
+    roomy = {
+        name: resized(array, rows + 1, rows) if name in _BY_ROW else array.copy() for name, array in arrays.items()
+    }
     field_index = index_of(roomy["field_keys"], len(store.fields))
-    store.adopt(State(**roomy, index=index_of(roomy["keys"], rows), field_index=field_index))
+    store.adopt(State(**roomy, row_index=index_of(roomy["keys"], rows), field_index=field_index))
     elapsed, latest, recent = image.facts["fading"]
     model.fading = Fading(settings.half_life, float(elapsed), float(latest), [float(time) for time in recent])
     for key, version in image.revisions:
@@ -90,7 +92,9 @@ def _checks(state: State, model: Model) -> Iterator[bool]:
     yield tally["trained"] == state.classes["events"].sum() and _within(state.classes["events"][:classes], 1, 2**62)
     stop = max_pairs + SLOTS_PER_FIELD * fields
     pairs, slots = state.slots[: tally["pairs"]], state.slots[max_pairs:stop]
-    yield _within(pairs["field"], 0, fields) and _within(pairs["partner"], 0, fields) and (pairs["kind"] == PAIR).all()
+    yield (
+        _within(pairs["field"], 0, fields) and _within(pairs["partner"], 0, fields) and (pairs["kind"] == PAIR).all()
+    )
     yield np.array_equal(slots["field"] * SLOTS_PER_FIELD + slots["kind"], np.arange(len(slots)))
     yield _within(slots["kind"], 0, PAIR) and _within(slots["field"], 0, fields)
     yield _within(state.slots["totals"], ABSENT, rows) and _within(state.owners, ABSENT, stop)

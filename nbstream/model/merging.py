@@ -23,7 +23,10 @@ def merged(first: Model, second: Model) -> Model:
     model = model_of(image_of(first), unlimited)
     store, other = model.store, second.store
     own_events = model.trained
-    store.introduce(other.classes, (name for name, it in other.fields.items() if other.state.fields[it]["declared"] != IGNORED))
+    store.introduce(
+        other.classes,
+        (name for name, it in other.fields.items() if other.state.fields[it]["declared"] != IGNORED),
+    )
     classes = np.array([store.classes[name] for name in other.classes], np.intp)
     slots = _match_slots(store, other)
     _add_counts(store, other, classes, slots)
@@ -56,7 +59,10 @@ def _match_slots(store: Store, other: Store) -> Array:
         if int(pair["salt"]) not in pairs and tally["pairs"] < tally["max_pairs"]:
             ours = pairs[int(pair["salt"])] = int(tally["pairs"])
             state.slots[ours] = pair
-            state.slots[ours]["field"], state.slots[ours]["partner"] = fields[pair["field"]], fields[pair["partner"]]
+            state.slots[ours]["field"], state.slots[ours]["partner"] = (
+                fields[pair["field"]],
+                fields[pair["partner"]],
+            )
             state.slots[ours]["totals"] = ABSENT
             tally["pairs"] += 1
         slots[theirs] = pairs.get(int(pair["salt"]), ABSENT)
@@ -65,7 +71,7 @@ def _match_slots(store: Store, other: Store) -> Array:
 
 def _rows_of(store: Store, keys: Array) -> Array:
     rows = np.empty(len(keys), np.int32)
-    find_all(store.state.index, store.state.keys, keys, rows)
+    find_all(store.state.row_index, store.state.keys, keys, rows)
     return rows
 
 
@@ -81,7 +87,7 @@ def _add_counts(store: Store, other: Store, classes: Array, slots: Array) -> Non
     added = slice(start, start + len(new))
     state.keys[added], state.spellings[added] = source.keys[new], source.spellings[new]
     state.owners[added] = np.where(owners[new] == ABSENT, ABSENT, slots[owners[new]])
-    enter(state.index, state.keys, added.start, added.stop)
+    enter(state.row_index, state.keys, added.start, added.stop)
     store.tally["rows"] = added.stop
     state.slots["totals"][slots[counted]] = _rows_of(store, source.slots["salt"][counted])
     scale = store.tally["unit"] / other.tally["unit"]
@@ -91,7 +97,9 @@ def _add_counts(store: Store, other: Store, classes: Array, slots: Array) -> Non
 def _mix_samples(store: Store, other: Store, classes: Array, slots: Array, shift: float, share: float) -> None:
     """Draw the reservoir from both, `share` of it from ours."""
     ours = store.state.samples[: store.tally["samples"]]
-    theirs, atoms = packed(other.state.samples[: other.tally["samples"]], other.state.arena, other.tally["sampled_atoms"])
+    theirs, atoms = packed(
+        other.state.samples[: other.tally["samples"]], other.state.arena, other.tally["sampled_atoms"]
+    )
     atoms["slot"], theirs["label"] = slots[atoms["slot"]], classes[theirs["label"]]
     theirs["start"] += len(store.state.arena)
     theirs["tick"] += shift

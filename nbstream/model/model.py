@@ -64,9 +64,9 @@ class Model:
         lesson = Lesson()
         optional = (examples.weights, examples.ids, examples.times)
         events = zip(examples.features, examples.labels, *(part or repeat(None) for part in optional), strict=False)
-        for position, event in enumerate(events):
+        for position, (features, label, weight, event_id, time) in enumerate(events):
             try:
-                self._revise(*event, lesson=lesson if test else None)
+                self._revise(features, label, weight, event_id, time, lesson if test else None)
             except BadEventError as error:
                 lesson.refused[position] = error
         return lesson
@@ -124,11 +124,23 @@ class Model:
         text, refused = serialise(examples.features)
         weights = np.array([weight or 1.0 for weight in examples.weights]) if examples.weights else np.ones(count)
         batch = learning.Batch(
-            text, self._numbers(labels), weights, ticks, np.full(tested, ABSENT), np.zeros(tested), np.zeros(tested)
+            text,
+            self._numbers(labels),
+            weights,
+            ticks,
+            np.full(tested, ABSENT),
+            np.zeros(tested),
+            np.zeros(tested),
         )
         position, at = 0, 1
         for stop in [*refused, count]:
-            at = self._run(batch._replace(labels=batch.labels[:stop]) if refused else batch, labels, position, at, refused)
+            at = self._run(
+                batch._replace(labels=batch.labels[:stop]) if refused else batch,
+                labels,
+                position,
+                at,
+                refused,
+            )
             position, at = stop + 1, at + len(b"{},")
         if not test:
             return Lesson(refused)
@@ -137,13 +149,18 @@ class Model:
         columns = [list(labels), guesses, batch.confidences.tolist(), batch.truths.tolist()]
         if refused:
             columns = [list(compress(column, (i not in refused for i in range(count)))) for column in columns]
-        return Lesson(refused, *columns)  # type: ignore[arg-type]
+        return Lesson(refused, *columns)
 
     def _numbers(self, labels: Sequence[str]) -> Array:
         return np.fromiter(map(self.store.classes.get, labels, repeat(ABSENT)), np.int32, len(labels))
 
     def _run(
-        self, batch: learning.Batch, labels: Sequence[str], position: int, at: int, refused: dict[int, BadEventError]
+        self,
+        batch: learning.Batch,
+        labels: Sequence[str],
+        position: int,
+        at: int,
+        refused: dict[int, BadEventError],
     ) -> int:
         """Run the kernel to the end of the batch, giving it what it asks for. Returns the byte where it ended."""
         store, resumed = self.store, False

@@ -23,7 +23,10 @@ def revise(earlier: Version | None, features: Features | None, label: str | None
     """An event laid over its earlier version, if it has one."""
     if earlier is None:
         if features is None or label is None:
-            raise BadEventError("unknown_id", "no remembered event has this id: send its features and label, or raise model.revisions")
+            raise BadEventError(
+                "unknown_id",
+                "no remembered event has this id: send its features and label, or raise model.revisions",
+            )
         earlier = Version(b"{}", None, 1.0, 0.0)
     merged = _overlay(orjson.loads(earlier.features), orjson.loads(to_json({} if features is None else features)))
     text = orjson.dumps(merged, option=orjson.OPT_SORT_KEYS)

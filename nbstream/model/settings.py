@@ -39,7 +39,7 @@ def dotted_table(value: object) -> object:
     """TOML reads the unquoted key `user.zip` as a table inside a table."""
     if not isinstance(value := from_text(value), dict):
         return value
-    flat = {}
+    flat: dict[str, object] = {}
     for key, inner in value.items():
         nested = dotted_table(inner) if isinstance(inner, dict) else None
         flat |= {f"{key}.{name}": it for name, it in nested.items()} if isinstance(nested, dict) else {key: inner}
@@ -80,12 +80,12 @@ class Section(BaseModel):
 
 class ModelSettings(Section):
     method: Literal["weighted", "bayes", "frequency"] = "weighted"
-    alpha: float = Field(1.0, ge=0, le=1e9)
+    alpha: float = Field(default=1.0, ge=0, le=1e9)
     fields: Annotated[dict[str, FieldKind], BeforeValidator(dotted_table)] = {}
-    pairs: int = Field(66, ge=0, le=1000)
+    pairs: int = Field(default=66, ge=0, le=1000)
     half_life: Annotated[float | timedelta | None, BeforeValidator(_events_or_duration)] = None
-    memory_limit: ByteSize = Field(ByteSize(512_000_000), ge=1_000_000, le=64_000_000_000)
-    revisions: int = Field(0, ge=0)
+    memory_limit: ByteSize = Field(default=ByteSize(512_000_000), ge=1_000_000, le=64_000_000_000)
+    revisions: int = Field(default=0, ge=0)
 
     def plain(self) -> dict[str, Any]:
         """As JSON values that `parse` reads back."""

@@ -183,5 +183,5 @@ class Store:
             owners=resized(state.owners, length, rows),
             spellings=resized(state.spellings, length, rows),
             counts=resized(state.counts, length, rows),
-            index=index_of(keys, rows),
+            row_index=index_of(keys, rows),
         )

@@ -3,13 +3,13 @@
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nbstream.errors import SnapshotError, StorageError
 from nbstream.model.image import image_of
 from nbstream.model.model import Model
-from nbstream.snapshots.format import Snapshot, decode, encode
+from nbstream.snapshots.format import MAGIC, Snapshot, decode, encode
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -55,3 +55,10 @@ def read_file(path: Path) -> Snapshot:
             return decode(path.read_bytes())
     except OSError as error:
         raise StorageError(f"cannot read {path}: {error.strerror}") from error
+
+
+def check_replaceable(path: Path) -> None:
+    """A slip of the hand must not put a model in the place of the data that it came from."""
+    with suppress(OSError), path.open("rb") as file:
+        if file.read(len(MAGIC)) not in (MAGIC, b""):
+            raise StorageError(f"{path} exists and is not a snapshot: choose another path")

@@ -24,7 +24,7 @@ from nbstream.model.revisions import Version
 from nbstream.model.settings import ModelSettings
 
 VERSION = 1
-_MAGIC = b"nbstream"
+MAGIC = b"nbstream"
 _PREAMBLE = struct.Struct("<8sIQ")
 _CHECKSUM_BYTES = 32
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, SyntaxError)
@@ -63,7 +63,7 @@ def encode(image: Image, source: Source | None = None) -> list[memoryview]:
             "revisions": [(key, it.features.decode(), *it[1:]) for key, it in image.revisions],
         }
     )
-    pieces = [memoryview(_PREAMBLE.pack(_MAGIC, VERSION, len(header)) + header)]
+    pieces = [memoryview(_PREAMBLE.pack(MAGIC, VERSION, len(header)) + header)]
     pieces += (array.reshape(-1).view(np.uint8).data for array in image.arrays.values())
     checksum = hashlib.sha256()
     for piece in pieces:
@@ -73,7 +73,7 @@ def encode(image: Image, source: Source | None = None) -> list[memoryview]:
 
 def decode(data: bytes | memoryview) -> Snapshot:
     body, checksum = memoryview(data)[:-_CHECKSUM_BYTES], data[-_CHECKSUM_BYTES:]
-    if data[: len(_MAGIC)] != _MAGIC:
+    if data[: len(MAGIC)] != MAGIC:
         raise DamagedSnapshotError("it is not an nbstream snapshot")
     if len(body) < _PREAMBLE.size or hashlib.sha256(body).digest() != checksum:
         raise DamagedSnapshotError("its checksum is wrong: it was cut short or changed")
@@ -93,7 +93,10 @@ def _snapshot(header: dict[str, Any], data: memoryview) -> Snapshot:
         arrays[name] = np.frombuffer(data, descr_to_dtype(description), math.prod(shape), at).reshape(shape)
         at += arrays[name].nbytes
     revisions = [
-        (str(key), Version(features.encode(), None if label is None else str(label), float(weight), float(tick)))
+        (
+            str(key),
+            Version(features.encode(), None if label is None else str(label), float(weight), float(tick)),
+        )
         for key, features, label, weight, tick in header["revisions"]
     ]
     source = None if header["source"] is None else Source.model_validate(header["source"])

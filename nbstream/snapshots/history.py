@@ -62,7 +62,10 @@ class History:
         for match in filter(None, map(_NAME.fullmatch, self.location.names())):
             with suppress(ValueError):
                 entries.append(Entry(int(match[1]), datetime.fromisoformat(match[2]), match[3], match[0]))
-        return sorted((it for it in entries if it.name not in self.damaged and lineage in (None, it.lineage)), reverse=True)
+        return sorted(
+            (it for it in entries if it.name not in self.damaged and lineage in (None, it.lineage)),
+            reverse=True,
+        )
 
     def newest(self, opener: Callable[[Snapshot], Opened], lineage: str | None = None) -> tuple[Entry, Opened] | None:
         """The newest snapshot that is not damaged, of this lineage if there is one. None if there are none at all."""
@@ -85,15 +88,14 @@ class History:
             )
         return None
 
-    def add(self, image: Image, source: Source, lineage: str, now: datetime) -> int:
-        """Write a snapshot and return its size, or 0 if the newest is as far on."""
-        progress = sum(source.offsets.values())
-        if any(it.progress >= progress for it in self.entries(lineage)):
-            return 0
-        pieces = encode(image, source)
-        written = now.astimezone(UTC).strftime("%Y%m%dT%H%M%SZ")
-        self.location.write(f"{progress:020d}-{written}-{lineage}-{secrets.token_hex(4)}{SUFFIX}", pieces)
-        return sum(map(len, pieces))
+    def add(self, image: Image, source: Source, lineage: str, now: datetime) -> Entry:
+        """Write a snapshot, unless the newest is as far on. Returns whichever is newest then."""
+        progress, entries = sum(source.offsets.values()), self.entries(lineage)
+        if entries and entries[0].progress >= progress:
+            return entries[0]
+        name = f"{progress:020d}-{now.astimezone(UTC):%Y%m%dT%H%M%SZ}-{lineage}-{secrets.token_hex(4)}{SUFFIX}"
+        self.location.write(name, encode(image, source))
+        return Entry(progress, now, lineage, name)
 
     def prune(self, lineage: str, keep: int, now: datetime) -> None:
         for entry in expendable(self.entries(lineage), keep, now):

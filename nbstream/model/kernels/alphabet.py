@@ -31,4 +31,5 @@ def alphabet() -> Array:
     for role, pattern in _PATTERNS.items():
         for run in regex.finditer(pattern, everything):
             roles[run.start() : run.end()] = role
-    return table | (roles << ROLE_SHIFT)
+    table |= roles << ROLE_SHIFT
+    return table

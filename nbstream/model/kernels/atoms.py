@@ -5,7 +5,15 @@ import numpy as np
 from nbstream.model.kernels.alphabet import CHARACTERS, GLYPH, LETTER, ROLE_SHIFT, SEPARATOR, SPACE, SYMBOL
 from nbstream.model.kernels.compiler import inline, step
 from nbstream.model.kernels.hashing import EMPTY_HASH, combine, extend
-from nbstream.model.kernels.literals import BLANK, DOT, MINUS, category_code, is_digit, read_moment, read_number
+from nbstream.model.kernels.literals import (
+    BLANK,
+    DOT,
+    MINUS,
+    category_code,
+    is_digit,
+    read_moment,
+    read_number,
+)
 from nbstream.model.kernels.state import (
     ABSENT,
     AS_CATEGORY,
@@ -110,7 +118,14 @@ def _emit_number(work: Work, text: Array, start: int, stop: int, code: np.uint64
 
 @inline
 def emit_value(
-    state: State, work: Work, text: Array, span: tuple[int, int], code: np.uint64, field: int, is_plain: bool, lenient: bool
+    state: State,
+    work: Work,
+    text: Array,
+    span: tuple[int, int],
+    code: np.uint64,
+    field: int,
+    is_plain: bool,
+    lenient: bool,
 ) -> None:
     """Emit the atoms of one scalar. `code` hashes its bytes, and `is_plain` says that they are ASCII without spaces.
 

@@ -4,13 +4,23 @@ import numpy as np
 
 from nbstream.model.kernels.compiler import inline, step
 from nbstream.model.kernels.hashing import locate
-from nbstream.model.kernels.state import ABSENT, CLASS_ROW, NUMBER, PAIR, SPELLING_BYTES, Array, Record, State, Work
+from nbstream.model.kernels.state import (
+    ABSENT,
+    CLASS_ROW,
+    NUMBER,
+    PAIR,
+    SPELLING_BYTES,
+    Array,
+    Record,
+    State,
+    Work,
+)
 
 _ROUNDING = 1e-9  # what is left after a subtraction is rounding error if it is this small a share
 
 
 @inline
-def row_total(counts: Array, row: int, classes: int) -> float:
+def row_total(counts: Array, row: int | np.uint32, classes: int) -> float:
     total = 0.0
     for c in range(classes):
         total += counts[np.uint32(row), c]
@@ -20,7 +30,7 @@ def row_total(counts: Array, row: int, classes: int) -> float:
 @inline
 def mass_of(tally: Record, weight: float, tick: float) -> float:
     """What an event adds to a count: weight × 2^(tick − origin)."""
-    return weight if tick == tally["origin"] else weight * np.exp2(tick - tally["origin"])  # type: ignore[no-any-return]
+    return weight if tick == tally["origin"] else weight * np.exp2(tick - tally["origin"])
 
 
 @inline
@@ -40,12 +50,12 @@ def missing_rows(work: Work) -> int:
 def _open_row(state: State, work: Work, text: Array, term: Record, cell: int) -> int:
     """The row for a cell that had none. An earlier term of this event may have opened it."""
     tally, slot = state.tally[0], state.slots[term["slot"]]
-    at = locate(state.index, state.keys, work.cell_keys[cell])
-    if state.index[at] != ABSENT:
-        return state.index[at]  # type: ignore[no-any-return]
+    at = locate(state.row_index, state.keys, work.cell_keys[cell])
+    if state.row_index[at] != ABSENT:
+        return state.row_index[at]  # type: ignore[no-any-return]
     row: int = tally["rows"]
     tally["rows"] += 1
-    state.index[at], state.keys[row] = row, work.cell_keys[cell]
+    state.row_index[at], state.keys[row] = row, work.cell_keys[cell]
     if cell == term["first"]:
         slot["totals"], state.owners[row] = row, ABSENT
         return row

@@ -66,13 +66,14 @@ def _has_room(state: State, work: Work) -> bool:
     tally = state.tally[0]
     if tally["rows"] + missing_rows(work) > len(state.keys):
         return False
-    return tally["method"] != WEIGHTED or (
-        tally["samples"] < len(state.samples) and tally["arena_end"] + work.event[0]["atoms"] <= len(state.arena)
-    )
+    fits = tally["samples"] < len(state.samples) and tally["arena_end"] + work.event[0]["atoms"] <= len(state.arena)
+    return bool(fits or tally["method"] != WEIGHTED)
 
 
 @kernel
-def learn_batch(state: State, work: Work, batch: Batch, first: int, at: int, resumed: bool) -> tuple[int, int, int, int]:
+def learn_batch(
+    state: State, work: Work, batch: Batch, first: int, at: int, resumed: bool
+) -> tuple[int, int, int, int]:
     """Learn from event `first`, which starts at byte `at`, until the end or until an event needs the caller.
 
     Returns why it stopped, at which event, and that event's bytes. Nothing of that event has been counted.

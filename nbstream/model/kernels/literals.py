@@ -81,7 +81,7 @@ def read_moment(text: Array, start: int, stop: int) -> float:
         return np.nan
     year -= month < 3  # years that start in March put the leap day last
     days = 365 * year + year // 4 - year // 100 + year // 400 + (153 * ((month + 9) % 12) + 2) // 5 + day
-    seconds = 86_400.0 * (days - _DAYS_TO_1970)
+    seconds: float = 86_400.0 * (days - _DAYS_TO_1970)
     if start + 10 == stop:
         return seconds
     hour, minute = _digits(text, start + 11, 2, stop), _digits(text, start + 14, 2, stop)
@@ -96,7 +96,7 @@ def read_moment(text: Array, start: int, stop: int) -> float:
     hours = _digits(text, at + 1, 2, stop)
     if hours < 0 or stop - at > 6 or (text[at] != PLUS and text[at] != MINUS):
         return np.nan
-    offset = 3600 * hours + 60 * max(0, _digits(text, stop - 2, 2, stop)) * (stop - at > 3)
+    offset: int = 3600 * hours + 60 * max(0, _digits(text, stop - 2, 2, stop)) * (stop - at > 3)
     return seconds - offset if text[at] == PLUS else seconds + offset
 
 

@@ -32,6 +32,21 @@ def _string(text: Array, start: int, code: np.uint64) -> tuple[int, np.uint64, b
 
 
 @inline
+def _trimmed(text: Array, start: int, stop: int, code: np.uint64) -> tuple[int, int, np.uint64]:
+    """A string without the spaces around it, which padded files add, and its hash."""
+    length = stop - start
+    while start < stop and text[start] == BLANK:
+        start += 1
+    while start < stop and text[stop - 1] == BLANK:
+        stop -= 1
+    if stop - start < length:
+        code = EMPTY_HASH
+        for at in range(start, stop):
+            code = extend(code, text[at])
+    return start, stop, code
+
+
+@inline
 def _bare(text: Array, start: int) -> tuple[int, np.uint64]:
     """Where a number, true, false or null ends, and its hash."""
     at, code = start, EMPTY_HASH
@@ -78,7 +93,10 @@ def _drop_repeats(state: State, work: Work) -> None:
         if work.seen[place] == ABSENT or (counts_words and state.slots[slot]["kind"] >= WORDS):
             work.seen[place] = kept
             atoms[kept]["code"], atoms[kept]["slot"] = code, slot
-            work.spans[kept]["start"], work.spans[kept]["stop"] = work.spans[i]["start"], work.spans[i]["stop"]
+            work.spans[kept]["start"], work.spans[kept]["stop"] = (
+                work.spans[i]["start"],
+                work.spans[i]["stop"],
+            )
             kept += 1
     event["atoms"] = kept
 
@@ -115,6 +133,8 @@ def scan(state: State, work: Work, text: Array, at: int, lenient: bool) -> int:
             if byte == QUOTE:
                 stop, code, is_plain = _string(text, at, EMPTY_HASH)
                 start, at = at, stop + 1
+                if not is_plain:
+                    start, stop, code = _trimmed(text, start, stop, code)
             else:
                 stop, code = _bare(text, at - 1)
                 start, at, is_plain = at - 1, stop, True

@@ -5,7 +5,18 @@ import numpy as np
 from nbstream.model.kernels.compiler import inline, kernel, step
 from nbstream.model.kernels.counting import row_total
 from nbstream.model.kernels.scanner import FINE, scan
-from nbstream.model.kernels.state import ABSENT, BAYES, CATEGORY, CLASS_ROW, WEIGHTED, WORDS, Array, State, Work
+from nbstream.model.kernels.state import (
+    ABSENT,
+    BAYES,
+    CATEGORY,
+    CLASS_ROW,
+    NUMBER,
+    WEIGHTED,
+    WORDS,
+    Array,
+    State,
+    Work,
+)
 from nbstream.model.kernels.terms import expand
 from nbstream.model.kernels.textbook import is_known, log_likelihood, score_bayes, score_frequency, set_priors
 from nbstream.model.kernels.weighted import score_weighted, set_ratios
@@ -29,7 +40,8 @@ def _count_unseen(state: State, work: Work) -> None:
     for t in range(event["terms"]):
         term = work.terms[t]
         kind = state.slots[np.uint32(term["slot"])]["kind"]
-        is_value = kind <= CATEGORY + 1 or kind == WORDS
+        is_whole_text = kind == CATEGORY and state.slots[np.uint32(term["slot"] + WORDS)]["totals"] != ABSENT
+        is_value = (kind == CATEGORY and not is_whole_text) or kind == NUMBER or kind == WORDS
         event["values"] += is_value
         event["unseen_values"] += is_value & (work.cell_rows[np.uint32(term["first"] + 1)] == ABSENT)
 
@@ -58,7 +70,7 @@ def score_batch(state: State, work: Work, text: Array, scores: Array, faults: Ar
 
 @kernel
 def rank(scores: Array, order: Array, best: Array) -> None:
-    """Fill column i of `order` and `best` with event i's leading classes and their scores. The older class wins a tie."""
+    """Fill column i of `order` and `best` with event i's leading classes and scores. The older class wins a tie."""
     top = len(order)
     for i in range(len(scores)):
         for c in range(scores.shape[1]):

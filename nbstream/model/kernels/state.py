@@ -89,7 +89,7 @@ class State(NamedTuple):
     owners: Array  # each row's slot; ABSENT for totals
     spellings: Array  # the start of each row's value, for `inspect`
     counts: Array
-    index: Array
+    row_index: Array
     samples: Array  # the reservoir
     arena: Array  # the samples' atoms
 

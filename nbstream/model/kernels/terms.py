@@ -34,7 +34,7 @@ def _begin(work: Work, term: int, slot: int, owner: Record, first: int, levels: 
 @inline
 def _look_up(state: State, work: Work, cell: int, key: np.uint64) -> None:
     work.cell_keys[np.uint64(cell)] = key
-    work.cell_rows[np.uint64(cell)] = state.index[locate(state.index, state.keys, key)]
+    work.cell_rows[np.uint64(cell)] = state.row_index[locate(state.row_index, state.keys, key)]
 
 
 @inline
@@ -53,7 +53,7 @@ def _mark_pairable(state: State, work: Work) -> None:
 @inline
 def _pairable(work: Work, field: int) -> int:
     visit = work.field_visits[np.uint32(field)]
-    return max(visit["position"], ABSENT) if visit["serial"] == work.event[0]["serial"] else ABSENT  # type: ignore[no-any-return]
+    return max(visit["position"], ABSENT) if visit["serial"] == work.event[0]["serial"] else ABSENT
 
 
 @step
@@ -92,7 +92,12 @@ def expand(state: State, work: Work, to_score: bool) -> None:
         for level in range(levels):
             bits = level * PAIR_BITS_PER_LEVEL
             key = combine(slot["salt"], _cell(atoms[left]["code"], left_is_number, bits))
-            _look_up(state, work, cells + 1 + level, combine(key, _cell(atoms[right]["code"], right_is_number, bits)))
+            _look_up(
+                state,
+                work,
+                cells + 1 + level,
+                combine(key, _cell(atoms[right]["code"], right_is_number, bits)),
+            )
         terms, cells = terms + 1, cells + 1 + levels
     event["terms"], event["cells"] = terms, cells
 

@@ -37,13 +37,13 @@ def set_priors(state: State, work: Work) -> float:
         share = max(state.counts[CLASS_ROW, c] / total, _MIN_SHARE) if total > 0 else 1 / classes
         work.priors[c] = np.log(share)
         entropy -= share * work.priors[c]
-    return max(2.0, np.exp(entropy))  # type: ignore[no-any-return]
+    return max(2.0, np.exp(entropy))
 
 
 @inline
 def is_known(state: State, work: Work, term: Record, classes: int) -> bool:
     row = work.cell_rows[np.uint32(term["first"] + 1)]
-    return row != ABSENT and row_total(state.counts, row, classes) > 0  # type: ignore[no-any-return]
+    return row != ABSENT and row_total(state.counts, row, classes) > 0
 
 
 @inline
@@ -52,7 +52,7 @@ def log_likelihood(state: State, work: Work, term: Record, c: int) -> float:
     alpha = state.tally[0]["alpha"] * state.tally[0]["unit"]
     count = state.counts[work.cell_rows[term["first"] + 1], c] + alpha
     total = state.counts[work.cell_rows[term["first"]], c] + alpha * state.slots[term["slot"]]["values"]
-    return np.log(count / max(count, total)) if count > 0 else -np.inf  # type: ignore[no-any-return]
+    return np.log(count / max(count, total)) if count > 0 else -np.inf
 
 
 @step

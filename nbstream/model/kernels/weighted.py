@@ -23,7 +23,10 @@ def set_ratios(state: State, work: Work, term: Record, effective_classes: float,
     no louder than 2 + the class's events, so a class born of a mistyped label does not win on rare values.
     """
     counts, ratios, unit = state.counts, work.ratios, state.tally[0]["unit"]
-    totals, kind = np.uint32(work.cell_rows[np.uint32(term["first"])]), state.slots[np.uint32(term["slot"])]["kind"]
+    totals, kind = (
+        np.uint32(work.cell_rows[np.uint32(term["first"])]),
+        state.slots[np.uint32(term["slot"])]["kind"],
+    )
     total = row_total(counts, totals, classes) + classes * unit
     is_text = kind == WORDS or kind == PHRASES
     strength = unit * effective_classes * (_WORD_STRENGTH_PER_CLASS if is_text else _VALUE_STRENGTH_PER_CLASS)
@@ -91,7 +94,7 @@ def _gather_evidence(state: State, work: Work, effective_classes: float, classes
 def presence(state: State, work: Work) -> float:
     """g: the weight held by this event's known slots, as a share of what is usual. With nothing known it is 0."""
     known, usual = work.event[0]["known_weight"], state.tally[0]["usual_weight"]
-    return known / max(known, usual) if known > 0 else 0.0  # type: ignore[no-any-return]
+    return known / max(known, usual) if known > 0 else 0.0
 
 
 @inline

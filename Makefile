@@ -1,0 +1,30 @@
+# Each target sets up what it needs in .venv, with only Python 3.11+ and make.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint faults kafka
+
+demo: .venv/.fast  # make demo FILE=events.csv ARGS="--label spam --stay"
+	@$(BIN)/nbstream demo $(if $(FILE),"$(FILE)") $(ARGS)
+
+test: .venv/.dev  # make test ARGS="-k snapshot"
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+faults: .venv/.dev  # the long fault run, once for each client and guarantee
+	$(BIN)/pytest tests/faults --long --timeout 1800 -s $(ARGS)
+
+kafka:  # on 127.0.0.1:$KAFKA_PORT; needs Java 17+ and Maven
+	@$(PYTHON) -m tests.support.apache_kafka
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.%: pyproject.toml | $(BIN)/python
+	$(INSTALL) --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,3 @@
+from nbstream.cli import main
+
+main()

@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from nbstream.cli.options import Config, File, Id, Ignore, Json, Label, settings_from
+from nbstream.errors import MissingExtraError, NbstreamError
+
+_MAX_CLASSES_SHOWN = 30
+
+
+def evaluate(
+    file: File,
+    delay: Annotated[int, typer.Option(min=0, metavar="N", help="Labels arrive this many events late.")] = 0,
+    shuffle: Annotated[bool, typer.Option("--shuffle", help="Take the events in a seeded random order.")] = False,
+    as_json: Json = False,
+    plot: Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the figures too.")] = None,
+    label: Label = None,
+    event_id: Id = None,
+    ignore: Ignore = None,
+    config: Config = None,
+) -> None:
+    """Is it any good on this data? Scores each event, then learns it."""
+    from importlib.util import find_spec
+
+    from nbstream.cli.display import print_json
+    from nbstream.cli.inputs import Inputs, say
+    from nbstream.evaluation.report import Report
+    from nbstream.evaluation.trial import rows_of, run_trial, shuffled
+    from nbstream.model.model import Model
+
+    if plot and not find_spec("matplotlib"):
+        raise MissingExtraError("--plot", "plot")
+    with Inputs(settings_from(config), label, event_id, ignore) as inputs:
+        model, report = Model(inputs.model_settings), Report()
+        rows = (
+            row
+            for batch, labelled in inputs.labelled(file)
+            for row in rows_of(labelled.examples, map(batch.lines.__getitem__, labelled.positions))
+        )
+        for lesson, refused in run_trial(model, shuffled(rows) if shuffle else rows, delay):
+            report.add(lesson)
+            inputs.report_lines(refused)
+    if not report.quality.events:
+        raise NbstreamError("there is no labelled event to evaluate")
+    summary: dict[str, Any] = report.summary(model) | {
+        "blank_labels": inputs.blank_labels,
+        "bad_lines": inputs.bad_lines,
+    }
+    (print_json if as_json else _show)(summary)
+    for warning in summary["warnings"]:
+        say(f"warning: {warning}")
+    if plot:
+        from nbstream.evaluation.plot import draw
+
+        draw(report, model, Path(file).name, plot)
+    inputs.finish()
+
+
+def _show(summary: dict[str, Any]) -> None:
+    from nbstream.cli.display import console, percent, table
+
+    baselines, classes = summary["baselines"], list(summary["classes"].items())
+    overall = [
+        ("nbstream", percent(summary["accuracy"]), f"{summary['log_loss']:.3f}"),
+        ("always the commonest class", percent(baselines["majority"]), ""),
+        ("always the previous label", percent(baselines["previous_label"]), ""),
+    ]
+    by_class = [(name, f"{it['events']:,}", percent(it["precision"]), percent(it["recall"])) for name, it in classes]
+    coverage = [(it["min_confidence"], percent(it["coverage"]), percent(it["accuracy"])) for it in summary["coverage"]]
+    extent = f" ({_MAX_CLASSES_SHOWN} of {len(classes)}; --json has all)" if len(classes) > _MAX_CLASSES_SHOWN else ""
+    console().print(
+        table(
+            f"{summary['events']:,} events, each scored before it was learned",
+            ("", ">accuracy", ">log loss"),
+            overall,
+        ),
+        table(f"By class{extent}", ("class", ">events", ">precision", ">recall"), by_class[:_MAX_CLASSES_SHOWN]),
+        table("Choosing output.min_confidence", (">at least", ">answered", ">accuracy"), coverage),
+    )

@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nbstream.cli.options import FILE_HELP, Config, Id, Ignore, Label, settings_from
+from nbstream.errors import NbstreamError
+
+
+def train(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=FILE_HELP)],
+    path: Annotated[Path, typer.Option("--model", help="The snapshot file to write.")],
+    label: Label = None,
+    event_id: Id = None,
+    ignore: Ignore = None,
+    config: Config = None,
+) -> None:
+    """Learn from files and write a snapshot."""
+    from nbstream.cli.inputs import Inputs, say
+    from nbstream.evaluation.report import clock_warnings
+    from nbstream.model.model import Model
+    from nbstream.snapshots.files import check_replaceable, save_file
+
+    check_replaceable(path)
+    with Inputs(settings_from(config), label, event_id, ignore) as inputs:
+        model = Model(inputs.model_settings)
+        for file in files:
+            for batch, labelled in inputs.labelled(file):
+                refused = model.learn(labelled.examples).refused
+                inputs.report(batch, {labelled.positions[at]: error for at, error in refused.items()})
+    if not model.trained:
+        raise NbstreamError("there is no labelled event to learn, so no model was written")
+    save_file(model, path)
+    for warning in clock_warnings(model):
+        say(f"warning: {warning}")
+    say(f"learned {model.trained:,} events of {len(model.classes)} classes into {path}")
+    inputs.finish()
