@@ -5,6 +5,7 @@ from nbstream.model.settings import ModelSettings
 from nbstream.settings import OutputSettings
 from nbstream.worker.warming import warm_up
 from tests.support.brokers import any_broker
+from tests.support.seaweedfs import SeaweedFs
 from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
@@ -43,3 +44,11 @@ def one_site(bootstrap, tmp_path):
     """For what does not depend on the client."""
     with Site(bootstrap, tmp_path) as site:
         yield site
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with SeaweedFs(tmp_path_factory.mktemp("s3")) as server, pytest.MonkeyPatch.context() as patch:
+        for name, value in server.environment.items():
+            patch.setenv(name, value)
+        yield server

@@ -1,5 +1,6 @@
 """What the rest of nbstream needs of Kafka. Every call is bounded in time, and raises BrokerError if Kafka fails it."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
@@ -16,7 +17,7 @@ METADATA_AGE_MS = 5000  # how soon new partitions are noticed
 
 
 class RebalancingError(BrokerError):
-    """The group refused a commit because its members are changing. The reader is still good."""
+    """The group is changing its members or its coordinator, and will soon answer again. The reader is still good."""
 
 
 class OffsetLostError(NbstreamError):
@@ -182,8 +183,19 @@ class Cluster(Closing):
     def end_offsets(self, topic: Topic) -> Offsets:
         """As far as committed records reach."""
 
+    def group_offsets(self, topic: Topic) -> Offsets:
+        """On a new cluster, the first to ask has to wait while a coordinator is set up."""
+        deadline = time.monotonic() + REQUEST_SECONDS
+        while True:
+            try:
+                return self._group_offsets(topic)
+            except RebalancingError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
+
     @abstractmethod
-    def group_offsets(self, topic: Topic) -> Offsets: ...
+    def _group_offsets(self, topic: Topic) -> Offsets: ...
 
     @abstractmethod
     def start_group(self, topic: Topic, offsets: Offsets) -> None:

@@ -1,5 +1,6 @@
 """Where snapshots are kept: a folder, or a bucket in object storage."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -82,7 +83,12 @@ class Bucket:
         try:
             self._store = from_url(
                 self._url,
-                client_options={"timeout": timedelta(minutes=5), "connect_timeout": timedelta(seconds=3)},
+                client_options={
+                    "timeout": timedelta(minutes=5),
+                    "connect_timeout": timedelta(seconds=3),
+                    # Giving any options hides this variable from obstore.
+                    "allow_http": os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1"),
+                },
                 retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
             )
         except self._errors as error:

@@ -76,7 +76,7 @@ class Session:
             self.commit()
 
     def finish(self) -> None:
-        """Commit what has been answered, sitting out a rebalance if need be. What is polled meanwhile is left to others."""
+        """Commit what has been answered, sitting out any rebalance. What is polled meanwhile is left to others."""
         deadline = time.monotonic() + _LEAVE_SECONDS
         self.commit()
         while self._answered and time.monotonic() < deadline:

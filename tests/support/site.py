@@ -83,7 +83,11 @@ class Site:
         return sum(max(0, it.offset) for it in group.topic_partitions)
 
     def producer(self, **config):
-        return Producer(self.config | {"enable.idempotence": True, "message.max.bytes": 10_000_000} | config)
+        return Producer(
+            self.config
+            | {"enable.idempotence": True, "message.max.bytes": 10_000_000, "queue.buffering.max.messages": 0}
+            | config
+        )
 
     def send(self, stream, values, producer=None, **record):
         """Dicts go as JSON, and anything else as it is."""

@@ -11,7 +11,13 @@ from nbstream.errors import BrokerError
 
 Config = dict[str, Any]
 
-_REBALANCING = (errors.CommitFailedError, errors.RebalanceInProgressError)
+_REBALANCING = (
+    errors.CommitFailedError,
+    errors.RebalanceInProgressError,
+    errors.CoordinatorLoadInProgressError,
+    errors.CoordinatorNotAvailableError,
+    errors.NotCoordinatorError,
+)
 
 
 @contextmanager

@@ -38,7 +38,7 @@ class _LastCause(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         for argument in record.args or ():
-            if isinstance(argument, Exception):
+            if isinstance(argument, Exception) and str(record.msg).startswith("Bootstrap connection"):
                 self.cause = str(argument)
 
 
@@ -93,7 +93,7 @@ class KafkaPythonCluster(Cluster):
     def end_offsets(self, topic: Topic) -> Offsets:
         return self._offsets(topic, OffsetSpec.LATEST)
 
-    def group_offsets(self, topic: Topic) -> Offsets:
+    def _group_offsets(self, topic: Topic) -> Offsets:
         group = self._settings.group_id
         with self._admin(f"read the offsets of the group {group}") as admin:
             found = admin.list_group_offsets({group: [TopicPartition(topic.name, it) for it in topic.partitions]})

@@ -1,5 +1,6 @@
 """Consumers."""
 
+import time
 from contextlib import suppress
 from itertools import chain
 from operator import attrgetter
@@ -78,6 +79,9 @@ class KafkaPythonGroupReader(_Reader, GroupReader):
         super().__init__(config | {"partition_assignment_strategy": [CooperativeStickyAssignor]}, topic)
         self._events = events
         self._consumer.subscribe([topic])
+        self._patience = 2 * config["session_timeout_ms"] / 1000
+        self._stable_at = time.monotonic()
+        self._knows_topic = False
 
     @property
     def partitions(self) -> set[int]:
@@ -87,19 +91,29 @@ class KafkaPythonGroupReader(_Reader, GroupReader):
         # Rebalance listeners run where they cannot commit, so any poll may give partitions away unannounced.
         self._events.releasing(set())
         with trying(f"read {self._topic}"):
+            if not self._knows_topic:  # joining without the topic's metadata would lead straight to a second join
+                self._consumer.beginning_offsets([TopicPartition(self._topic, 0)], int(REQUEST_SECONDS * 1000))
+                self._knows_topic = True
             try:
-                records = self._poll(limit, max(wait, 0.001))
-                if not records and self._consumer.group_metadata().state != MemberState.STABLE:
-                    return self._poll(limit, _JOIN_SECONDS)  # a join that ends between two polls is thrown away
+                return self._poll_through_joins(limit, wait)
             except errors.NoOffsetForPartitionError as error:
                 self._consumer.seek_to_beginning(*error.args[0])
             except (errors.OffsetOutOfRangeError, errors.LogTruncationError) as error:
                 for partition in getattr(error, "divergent_offsets", None) or error.args[0]:
                     self._events.expired(partition.partition)
                     self._consumer.seek_to_beginning(partition)
-            else:
-                return records
         return Records([], _GETTERS)
+
+    def _poll_through_joins(self, limit: int, wait: float) -> Records:
+        """A join that ends between two polls is thrown away. If new metadata caused it, it is never even repeated."""
+        records = self._poll(limit, max(wait, 0.001))
+        if self._consumer.group_metadata().state == MemberState.STABLE:
+            self._stable_at = time.monotonic()
+        elif time.monotonic() - self._stable_at > self._patience:
+            raise BrokerError(f"joining the group has taken over {self._patience:g} s")
+        elif not records:
+            return self._poll(limit, _JOIN_SECONDS)
+        return records
 
     def commit(self, offsets: Offsets) -> None:
         owned = {

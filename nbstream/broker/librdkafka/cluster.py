@@ -92,7 +92,7 @@ class LibrdkafkaCluster(Cluster):
     def end_offsets(self, topic: Topic) -> Offsets:
         return self._offsets(topic, OffsetSpec.latest())
 
-    def group_offsets(self, topic: Topic) -> Offsets:
+    def _group_offsets(self, topic: Topic) -> Offsets:
         group = self._settings.group_id
         request = ConsumerGroupTopicPartitions(group, [TopicPartition(topic.name, it) for it in topic.partitions])
         asked = self._admin.list_consumer_group_offsets([request], request_timeout=REQUEST_SECONDS)

@@ -8,6 +8,8 @@ from nbstream.model.kernels.state import AS_NUMBER, CATEGORY, NUMBER, Record, St
 _MIN_EXTREMES, _MIN_EXTREME_SHARE = 50, 0.01
 _JUMP_SHARE_OF_RANGE, _JUMP_MEMORY_EVENTS, _MAX_JUMP_SHARE = 0.05, 32, 0.4
 _YEAR_2000, _YEAR_2100 = 0.946e9, 4.1e9  # in seconds since 1970
+_CENTURY_RATIO = _YEAR_2100 / _YEAR_2000
+_MIN_CORRELATION = 0.5
 _MIN_IDENTIFIERS, _MIN_IDENTIFIER_SHARE = 2000, 0.8
 
 
@@ -21,12 +23,7 @@ def _is_timestamp(field: Record) -> bool:
 
 
 @inline
-def _watch_number(field: Record, value: float) -> None:
-    """A clock keeps setting new extremes. In a backfill sorted by label it would predict the label perfectly.
-
-    Numbers in random order set about 2·ln n extremes, so a timestamp is a clock at twice that, however
-    jittered. Other numbers need far more, and are released once they jump about: a file was sorted by them.
-    """
+def _observe(field: Record, value: float) -> None:
     if field["numbers"] == 0:
         field["low"] = field["high"] = field["previous"] = value
     field["numbers"] += 1
@@ -35,12 +32,27 @@ def _watch_number(field: Record, value: float) -> None:
     jumped = abs(value - field["previous"]) > _JUMP_SHARE_OF_RANGE * (field["high"] - field["low"])
     field["jumps"] += (jumped - field["jumps"]) / _JUMP_MEMORY_EVENTS
     field["previous"] = value
-    if _is_timestamp(field):
-        is_clock = field["extremes"] > 4 * np.log(field["numbers"]) + 2
-    else:
-        is_climbing = field["extremes"] > max(_MIN_EXTREMES, _MIN_EXTREME_SHARE * field["numbers"])
-        is_clock = is_climbing and field["jumps"] < _MAX_JUMP_SHARE
-    field["is_clock"] = is_clock and field["declared"] != AS_NUMBER
+    before = value - field["mean"]
+    field["mean"] += before / field["numbers"]
+    field["spread"] += before * (value - field["mean"])
+    field["trend"] += before * (field["numbers"] - 1) / 2
+
+
+@inline
+def _is_clock(field: Record) -> bool:
+    """A clock runs with the stream. In a backfill sorted by label it would predict the label perfectly.
+
+    Any number is one while it keeps setting new extremes, until it jumps about: then a file was only sorted by it.
+    A timestamp needs less: twice the 2·ln n extremes of a random order or, if it is jittered, a clear trend.
+    """
+    n = float(field["numbers"])
+    if field["extremes"] > max(_MIN_EXTREMES, _MIN_EXTREME_SHARE * n) and field["jumps"] < _MAX_JUMP_SHARE:
+        return True
+    if not _is_timestamp(field):
+        return False
+    correlation = abs(field["trend"]) / np.sqrt(field["spread"] * n**3 / 12)
+    has_trend = correlation > max(_MIN_CORRELATION, 4 / np.sqrt(n)) and field["high"] < field["low"] * _CENTURY_RATIO
+    return bool(has_trend or field["extremes"] > 4 * np.log(n) + 2)
 
 
 @step
@@ -50,6 +62,7 @@ def watch(state: State, work: Work) -> None:
         slot = state.slots[work.atoms[atom]["slot"]]
         field = state.fields[slot["field"]]
         if slot["kind"] == NUMBER:
-            _watch_number(field, np.uint64(work.atoms[atom]["code"]).view(np.float64))
+            _observe(field, np.uint64(work.atoms[atom]["code"]).view(np.float64))
+            field["is_clock"] = field["declared"] != AS_NUMBER and _is_clock(field)
         elif slot["kind"] == CATEGORY and slot["values"] > _MIN_IDENTIFIERS:
             field["is_identifier"] |= slot["values"] > _MIN_IDENTIFIER_SHARE * state.tally[0]["trained"]

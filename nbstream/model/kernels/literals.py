@@ -87,7 +87,9 @@ def read_moment(text: Array, start: int, stop: int) -> float:
     hour, minute = _digits(text, start + 11, 2, stop), _digits(text, start + 14, 2, stop)
     if min(hour, minute) < 0 or (text[start + 10] | LOWER_CASE != LETTER_T and text[start + 10] != BLANK):
         return np.nan
-    seconds += 3600 * hour + 60 * minute + max(0, _digits(text, start + 17, 2, stop)) * (text[start + 16] == COLON)
+    seconds += 3600 * hour + 60 * minute
+    if text[start + 16] == COLON:
+        seconds += max(0, _digits(text, start + 17, 2, stop))
     at = start + 16
     while at < stop and (is_digit(text[at]) or text[at] == COLON or text[at] == DOT):
         at += 1
