@@ -28,3 +28,27 @@ $(BIN)/python:
 .venv/.%: pyproject.toml | $(BIN)/python
 	$(INSTALL) --editable ".[$*]"
 	@touch $@
+
+# Benchmarks print Markdown. Those with a broker need Java 17+ and Maven.
+#   make bench-throughput ARGS="--workloads adult --modes score"
+DATA ?= ../shared/data
+BENCHMARKS := bench-throughput bench-latency bench-interfaces bench-scaling bench-memory
+
+.PHONY: bench accuracy soak $(BENCHMARKS)
+
+bench:  # one at a time, even under -j
+	@$(MAKE) --no-print-directory -j1 $(filter-out bench-memory,$(BENCHMARKS))
+
+accuracy soak $(BENCHMARKS): .venv/peers
+	@$(BIN)/python -m benchmarks.$(@:bench-%=%) --data "$(DATA)" $(ARGS)
+
+bench-throughput: .venv-quix/peers
+
+.venv/peers: benchmarks/requirements.txt .venv/.fast
+	@$(INSTALL) --requirement $<
+	@touch $@
+
+.venv-quix/peers: benchmarks/requirements-quix.txt
+	@$(PYTHON) -m venv $(@D)
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
