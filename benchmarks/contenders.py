@@ -27,8 +27,8 @@ class Contender:
     warm_up_seconds: float = 0.7
     classifies: bool = True
 
-    def suits(self, schema: Schema) -> bool:
-        return True
+    def enters(self, mode: str, schema: Schema) -> bool:
+        return mode in self.modes
 
     def start(self, site: Topics, layout: Path) -> WorkerProcess:
         return site.worker(self.command(layout))
@@ -44,8 +44,8 @@ class Contender:
 class Nbstream(Contender):
     settings: dict[str, object] = field(default_factory=dict)
 
-    def suits(self, schema: Schema) -> bool:
-        return not (schema.texts and "model__pairs" in self.settings)  # text makes no pairs anyway
+    def enters(self, mode: str, schema: Schema) -> bool:
+        return mode in self.modes and not (schema.texts and "model__pairs" in self.settings)  # text has no pairs
 
     def start(self, site: Topics, layout: Path) -> WorkerProcess:
         model = {key: it for key, it in self.settings.items() if key.startswith("model__")}
@@ -93,7 +93,7 @@ class KafkaStreams(Contender):
 @cache
 def _class_path() -> str:
     build = ["mvn", "-q", "-B", "compile", "dependency:copy-dependencies"]
-    subprocess.run(build, cwd=_JAVA_PROJECT, check=True, stdout=sys.stderr)
+    subprocess.run(build, cwd=_JAVA_PROJECT, check=True, stdout=sys.stderr)  # stdout is for the tables
     return f"{_JAVA_PROJECT}/target/classes:{_JAVA_PROJECT}/target/dependency/*"
 
 
