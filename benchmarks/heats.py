@@ -111,7 +111,7 @@ class Heat:
                 raise RuntimeError(f"expected the result of event {results}, not {result}")
             hits += result["label"] == self._workload.label_of(results)
             results += 1
-        if results != (committed := self._site.answered()):
+        if results != (committed := self._site.committed()):
             raise RuntimeError(f"{committed} events were committed, but there are {results} results")
         return hits / results
 

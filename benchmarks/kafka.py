@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
-from confluent_kafka.admin import NewTopic, OffsetSpec
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import NewTopic
 
 from tests.support.apache_kafka import POM, ApacheKafka
 from tests.support.site import Site
@@ -64,16 +64,6 @@ class Topics(Site):
         for deleted in self.admin.delete_topics(self._own).values():
             deleted.result()
         self._scratch.cleanup()
-
-    def end(self, stream: str) -> int:
-        (found,) = self.admin.list_offsets({TopicPartition(self.topics[stream], 0): OffsetSpec.latest()}).values()
-        return found.result().offset
-
-    def answered(self) -> int:
-        """The group's offset in the scoring topic. The peers commit in the training topic too."""
-        asked = ConsumerGroupTopicPartitions(self.group, [TopicPartition(self.topics["score"], 0)])
-        (found,) = self.admin.list_consumer_group_offsets([asked], require_stable=True).values()
-        return found.result().topic_partitions[0].offset
 
     def fill(self, stream: str, values: Iterator[bytes], events: int) -> None:
         """Several times quicker than `send`."""

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -142,7 +143,7 @@ def test_evaluate_scores_each_event_before_it_is_learned(run, delay):
             model.train(ITEMS[number - delay], LABELS[number - delay])
     report = evaluation(run, ROWS, "--delay", str(delay))
     assert (report["events"], report["accuracy"], report["warnings"]) == (200, hits / 200, [])
-    repeats = sum(a == b for a, b in zip(LABELS, LABELS[1:], strict=False))
+    repeats = sum(a == b for a, b in pairwise(LABELS))
     assert report["baselines"] == {"majority": LABELS.count("ham") / 200, "previous_label": repeats / 200}
     assert report["coverage"][0] == {"min_confidence": 0, "coverage": 1, "accuracy": hits / 200}
     assert sum(it["recall"] * it["events"] for it in report["classes"].values()) == pytest.approx(hits)

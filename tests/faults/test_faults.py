@@ -4,7 +4,6 @@ import random
 import signal
 import sys
 import time
-from collections import Counter
 
 import pytest
 
@@ -68,8 +67,10 @@ class Fleet:
         self.kafka.start()
 
     def drain(self):
-        ends = Counter({it.partition(): it.offset() + 1 for it in self.site.scan("score")}).total()
-        self.replicas[0].wait_until(lambda: self.site.committed() == ends, "every commit", 300)
+        """A killed replica's transaction hides all later results from readers, until it times out."""
+        site = self.site
+        self.replicas[0].wait_until(lambda: site.committed() == site.end("score"), "every commit", 300)
+        wait_for(lambda: not any(map(site.has_open_transaction, ("output", "dead_letter"))), "transactions to end", 60)
 
 
 def check_counts(fleet):

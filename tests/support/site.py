@@ -3,12 +3,21 @@
 It talks to Kafka through confluent-kafka directly, so no test reads results with the code under test.
 """
 
+import functools
 import itertools
 import json
 import uuid
 
-from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaError, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
+from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+    OffsetSpec,
+)
 
 from tests.support.processes import WorkerProcess, nbstream
 from tests.support.waiting import wait_for
@@ -78,9 +87,21 @@ class Site:
         return sorted(topic.partitions) if topic else []
 
     def committed(self):
-        """The sum of the group's offsets."""
-        (group,) = _done(self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(self.group)]))
-        return sum(max(0, it.offset) for it in group.topic_partitions)
+        """The sum of the group's offsets in the scoring topic."""
+        wanted = [TopicPartition(self.topics["score"], it) for it in self.partitions("score")]
+        return sum(max(0, it.offset) for it in self._onlooker.committed(wanted, 60))
+
+    def end(self, stream, isolation=IsolationLevel.READ_UNCOMMITTED):
+        """The sum of a topic's end offsets."""
+        wanted = {TopicPartition(self.topics[stream], it): OffsetSpec.latest() for it in self.partitions(stream)}
+        return sum(it.offset for it in _done(self.admin.list_offsets(wanted, isolation_level=isolation)))
+
+    def has_open_transaction(self, stream):
+        return self.end(stream, IsolationLevel.READ_COMMITTED) < self.end(stream)
+
+    @functools.cached_property
+    def _onlooker(self):
+        return Consumer(self.config | {"group.id": self.group, "enable.auto.commit": False})
 
     def producer(self, **config):
         return Producer(

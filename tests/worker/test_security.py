@@ -44,6 +44,7 @@ def secured(tmp_path_factory):
     folder, ports = tmp_path_factory.mktemp("secured"), {name: free_port() for name in LISTENERS}
     make_certificates(folder)
     module = "org.apache.kafka.common.security"
+    user = f'user_worker="{PASSWORD}"'
     properties = {
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": folder / "keystore.pem",
@@ -51,7 +52,7 @@ def secured(tmp_path_factory):
         "ssl.truststore.location": folder / "ca.pem",
         "listener.name.mutual.ssl.client.auth": "required",
         "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
-        "listener.name.login.plain.sasl.jaas.config": f'{module}.plain.PlainLoginModule required user_worker="{PASSWORD}";',
+        "listener.name.login.plain.sasl.jaas.config": f"{module}.plain.PlainLoginModule required {user};",
         "listener.name.login.scram-sha-256.sasl.jaas.config": f"{module}.scram.ScramLoginModule required;",
         "listener.name.login.scram-sha-512.sasl.jaas.config": f"{module}.scram.ScramLoginModule required;",
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",

@@ -1,6 +1,7 @@
 """Configuration and the admin client."""
 
 import logging
+import re
 import threading
 import uuid
 from collections.abc import Iterator, Sequence
@@ -37,8 +38,9 @@ class _LastCause(logging.Handler):
     cause = "no answer"
 
     def emit(self, record: logging.LogRecord) -> None:
-        for argument in record.args or ():
-            if isinstance(argument, Exception) and str(record.msg).startswith("Bootstrap connection"):
+        for argument in (record.args or ()) if str(record.msg).startswith("Bootstrap connection") else ():
+            # The last attempt always ends in a timeout, which says nothing new.
+            if isinstance(argument, Exception) and not re.search("time[d ]*out", str(argument), re.IGNORECASE):
                 self.cause = str(argument)
 
 

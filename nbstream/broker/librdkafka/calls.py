@@ -42,21 +42,34 @@ def partition_list(topic: str, offsets: Offsets) -> list[TopicPartition]:
     return [TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
 
 
+def checked(partitions: list[TopicPartition]) -> list[TopicPartition]:
+    """A call that succeeds as a whole can still fail for one partition."""
+    for partition in partitions:
+        if partition.error:
+            raise KafkaException(partition.error)
+    return partitions
+
+
 class Impatient:
-    """Runs calls one after another, and stops waiting for one that takes too long. It goes on in the background."""
+    """Runs one call at a time, and stops waiting for one that takes too long. It goes on in the background."""
 
     def __init__(self) -> None:
         self._turn = threading.Lock()
+
+    @property
+    def is_busy(self) -> bool:
+        return self._turn.locked()
 
     def __call__(self, seconds: float, call: Callable[[], Any]) -> Any:
         outcome: Future[Any] = Future()
 
         def run() -> None:
-            with self._turn:
-                try:
-                    outcome.set_result(call())
-                except Exception as error:  # noqa: BLE001 - raised again in the caller's thread
-                    outcome.set_exception(error)
+            try:
+                with self._turn:
+                    result = call()
+                outcome.set_result(result)
+            except Exception as error:  # noqa: BLE001 - raised again in the caller's thread
+                outcome.set_exception(error)
 
         threading.Thread(target=run, daemon=True).start()
         return outcome.result(seconds)

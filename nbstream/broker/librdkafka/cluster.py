@@ -1,17 +1,11 @@
 """Configuration and the admin client."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any
 
-from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
-    IsolationLevel,
-    KafkaError,
-    KafkaException,
-    TopicCollection,
-    TopicPartition,
-)
+from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec, ResourceType  # type: ignore[attr-defined]
 
 from nbstream.broker.connection import checked_options, forbidden, tls_context, unreachable
@@ -27,14 +21,16 @@ from nbstream.broker.interface import (
     Transactions,
     Writer,
 )
-from nbstream.broker.librdkafka.calls import Config, failure, partition_list
+from nbstream.broker.librdkafka.calls import Config, Impatient, checked, failure, partition_list
 from nbstream.broker.librdkafka.readers import LibrdkafkaGroupReader, LibrdkafkaLogReader
 from nbstream.broker.librdkafka.writers import LibrdkafkaTransactions, LibrdkafkaWriter
 from nbstream.errors import SettingsError
 from nbstream.settings import KafkaSettings
 
 _FORBIDDEN = {KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED}
-_UNREACHABLE = {KafkaError._TIMED_OUT, KafkaError._TRANSPORT, KafkaError._ALL_BROKERS_DOWN}
+_UNREACHABLE = {KafkaError._TIMED_OUT, KafkaError._TRANSPORT, KafkaError._ALL_BROKERS_DOWN, KafkaError._WAIT_COORD}
+_MAX_ERRORS = 100
+_ONLOOKING = {"enable.auto.commit": False, "isolation.level": "read_uncommitted"}  # never wait for a transaction
 
 
 def _config(settings: KafkaSettings) -> Config:
@@ -72,6 +68,8 @@ class LibrdkafkaCluster(Cluster):
 
         try:
             self._admin = AdminClient(self._config, error_cb=remember)
+            # The admin client's calls about groups crash the process when the coordinator has moved.
+            self._onlooker = Consumer(self._config | _ONLOOKING | {"group.id": settings.group_id}, error_cb=remember)
         except KafkaException as error:
             raise SettingsError(f"kafka.options: {error.args[0].str()}") from None
 
@@ -93,19 +91,15 @@ class LibrdkafkaCluster(Cluster):
         return self._offsets(topic, OffsetSpec.latest())
 
     def _group_offsets(self, topic: Topic) -> Offsets:
-        group = self._settings.group_id
-        request = ConsumerGroupTopicPartitions(group, [TopicPartition(topic.name, it) for it in topic.partitions])
-        asked = self._admin.list_consumer_group_offsets([request], request_timeout=REQUEST_SECONDS)
-        found = self._await(asked, f"read the offsets of the group {group}")[group]
-        return {it.partition: it.offset for it in found.topic_partitions if it.offset >= 0}
+        with self._asking(f"read the offsets of the group {self._settings.group_id}"):
+            wanted = [TopicPartition(topic.name, it) for it in topic.partitions]
+            found = checked(self._onlooker.committed(wanted, REQUEST_SECONDS))
+        return {it.partition: it.offset for it in found if it.offset >= 0}
 
     def start_group(self, topic: Topic, offsets: Offsets) -> None:
-        request = ConsumerGroupTopicPartitions(self._settings.group_id, partition_list(topic.name, offsets))
-        asked = self._admin.alter_consumer_group_offsets([request], request_timeout=REQUEST_SECONDS)
-        for found in self._await(asked, "set the group's offsets", KafkaError.UNKNOWN_MEMBER_ID).values():
-            for error in (it.error for it in found.topic_partitions):
-                if error and error.code() != KafkaError.UNKNOWN_MEMBER_ID:
-                    raise failure("set the group's offsets", error)
+        wanted = partition_list(topic.name, offsets)
+        with self._asking("set the group's offsets", harmless=KafkaError.UNKNOWN_MEMBER_ID):
+            checked(Impatient()(REQUEST_SECONDS, lambda: self._onlooker.commit(offsets=wanted, asynchronous=False)))
 
     def topic_config(self, name: str) -> dict[str, str]:
         asked = self._admin.describe_configs(
@@ -138,7 +132,7 @@ class LibrdkafkaCluster(Cluster):
         return LibrdkafkaTransactions(self._config, limits, self._settings.group_id)
 
     def close(self) -> None:
-        """The admin client ends with its last reference, which another thread may still hold."""
+        """The clients end with their last reference, which another thread may still hold."""
 
     def _offsets(self, topic: Topic, which: Any) -> Offsets:
         wanted = {TopicPartition(topic.name, it): which for it in topic.partitions}
@@ -151,14 +145,24 @@ class LibrdkafkaCluster(Cluster):
 
     def _await(self, asked: Mapping[Any, Future[Any]], action: str, harmless: int | None = None) -> dict[Any, Any]:
         """The answers, or none if the error is the `harmless` one."""
+        with self._asking(action, harmless):
+            return {key: future.result(2 * REQUEST_SECONDS) for key, future in asked.items()}
+        return {}
+
+    @contextmanager
+    def _asking(self, action: str, harmless: int | None = None) -> Iterator[None]:
         try:
-            return {key: future.result() for key, future in asked.items()}
+            yield
+            return
+        except TimeoutError:
+            error = KafkaError(KafkaError._TIMED_OUT)
         except KafkaException as exception:
             error = exception.args[0]
         finally:
             self._admin.poll(0)
+            told = [it.error() for it in self._onlooker.consume(_MAX_ERRORS, 0)]  # a refused group only times out
         if error.code() == harmless:
-            return {}
-        if error.code() in _UNREACHABLE:
-            raise unreachable(self._settings, self._causes[0])
-        raise forbidden(f"us to {action}") if error.code() in _FORBIDDEN else failure(action, error)
+            return
+        if any(it and it.code() in _FORBIDDEN for it in (error, *told)):
+            raise forbidden(f"us to {action}")
+        raise unreachable(self._settings, self._causes[0]) if error.code() in _UNREACHABLE else failure(action, error)

@@ -17,9 +17,10 @@ from nbstream.broker.interface import (
     LogReader,
     OffsetLostError,
     Offsets,
+    RebalancingError,
     Records,
 )
-from nbstream.broker.librdkafka.calls import Config, Impatient, failure, partition_list, trying
+from nbstream.broker.librdkafka.calls import Config, Impatient, checked, failure, partition_list, trying
 from nbstream.errors import BrokerError
 
 
@@ -42,6 +43,7 @@ _CONFIG = {
     "queued.max.messages.kbytes": 16_384,
     "fetch.queue.backoff.ms": 5,  # the default of a second stalls a fast reader
 }
+_COMMIT_SECONDS = 1.0
 # Errors that librdkafka gets over by itself.
 _PASSING = {
     KafkaError._MAX_POLL_EXCEEDED,
@@ -132,7 +134,7 @@ class LibrdkafkaGroupReader(_Reader, GroupReader):
         self._gone: set[int] = set()  # during this poll
         self._rewound: set[int] = set()
         self._failure: BrokerError | None = None
-        self._is_closing = False
+        self._is_closing = self._is_revoking = False
         self.membership: Any = None
         self._consumer.subscribe([topic], self._on_assign, self._on_revoke, self._on_lost)
 
@@ -154,13 +156,13 @@ class LibrdkafkaGroupReader(_Reader, GroupReader):
         return records
 
     def commit(self, offsets: Offsets) -> None:
-        wanted = self.listed(offsets)
-        with trying("commit offsets"):
-            for done in self._within(
-                REQUEST_SECONDS, lambda: self._consumer.commit(offsets=wanted, asynchronous=False)
-            ):
-                if done.error:
-                    raise failure("commit offsets", done.error)
+        """A commit queues behind a join, which may wait a whole session for a dead member. Scoring must not."""
+        wanted, seconds = self.listed(offsets), REQUEST_SECONDS if self._is_revoking else _COMMIT_SECONDS
+        with trying("commit offsets"), suppress(TimeoutError):
+            if self._is_revoking or not self._within.is_busy:
+                checked(self._within(seconds, lambda: self._consumer.commit(offsets=wanted, asynchronous=False)))
+                return
+        raise RebalancingError("the coordinator has not answered a commit yet")
 
     def listed(self, offsets: Offsets) -> list[TopicPartition]:
         return partition_list(self._topic, offsets)
@@ -175,14 +177,9 @@ class LibrdkafkaGroupReader(_Reader, GroupReader):
 
     def _seek_committed(self, partitions: set[int]) -> None:
         if partitions:
-            with trying("read committed offsets"):
-                found = self._consumer.committed(
-                    [TopicPartition(self._topic, it) for it in partitions], REQUEST_SECONDS
-                )
-            if errors := [it.error for it in found if it.error]:
-                raise BrokerError(f"cannot read committed offsets: {errors[0].str()}")
-            with trying("seek"):
-                for it in found:
+            with trying("go back to the committed offsets"):
+                wanted = [TopicPartition(self._topic, it) for it in partitions]
+                for it in checked(self._consumer.committed(wanted, REQUEST_SECONDS)):
                     offset = it.offset if it.offset >= 0 else OFFSET_BEGINNING
                     self._consumer.seek(TopicPartition(self._topic, it.partition, offset))
 
@@ -195,7 +192,9 @@ class LibrdkafkaGroupReader(_Reader, GroupReader):
         leaving = {it.partition for it in partitions}
         if not self._is_closing:
             self.membership = consumer.consumer_group_metadata()
+            self._is_revoking = True
             self._give_up(leaving, lambda: self._events.releasing(leaving))
+            self._is_revoking = False
 
     def _on_lost(self, _: Consumer, partitions: list[TopicPartition]) -> None:
         if not self._is_closing:
