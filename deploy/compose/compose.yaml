@@ -18,7 +18,7 @@ x-nbstream: &nbstream
 
 services:
   kafka:
-    image: docker.io/apache/kafka:4.3.1
+    image: docker.io/apache/kafka:4.2.2
     environment:
       KAFKA_NODE_ID: "1"
       KAFKA_PROCESS_ROLES: broker,controller

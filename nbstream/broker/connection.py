@@ -53,10 +53,11 @@ def tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
 
 def unreachable(settings: KafkaSettings, cause: str) -> NbstreamError:
     servers = ",".join(settings.bootstrap_servers)
+    refusal = f"cannot log in to Kafka at {servers} ({cause}): check the kafka.sasl_* and kafka.ssl_* settings"
     if _REFUSED.search(cause):
-        return AccessError(
-            f"cannot log in to Kafka at {servers} ({cause}): check the kafka.sasl_* and kafka.ssl_* settings"
-        )
+        return AccessError(refusal)
+    if settings.sasl_username and "socket disconnected" in cause:
+        return BrokerError(refusal)  # kafka-python loses a refusal that arrives together with the hang-up
     cure = "check that it is up, and kafka.bootstrap_servers and kafka.security_protocol"
     return BrokerError(f"cannot reach Kafka at {servers} ({cause}): {cure}")
 

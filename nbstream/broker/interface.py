@@ -120,6 +120,7 @@ class LogReader(Closing):
 class GroupEvents(NamedTuple):
     """Called from within `GroupReader.poll`."""
 
+    committed: Callable[[Offsets], None]  # the group has these offsets; may also come from within `commit`
     releasing: Callable[[set[int]], None]  # the last chance to commit; these partitions, if known, are going
     lost: Callable[[], None]  # the group has moved on without this member: nothing may be committed
     expired: Callable[[int], None]  # this partition's offset is gone, so it is read from its start
@@ -138,7 +139,7 @@ class GroupReader(Closing):
 
     @abstractmethod
     def commit(self, offsets: Offsets) -> None:
-        """Raises RebalancingError if it may be tried again."""
+        """It has worked once `committed` says so. If it raises RebalancingError or nothing is said, try again."""
 
 
 class Writer(Closing):

@@ -34,7 +34,8 @@ class Session:
             new_writer = cluster.transactions if settings.kafka.guarantee == "exactly-once" else cluster.writer
             self.writer = new_writer(limits)
             clients.callback(self.writer.close)
-            self.reader = cluster.group_reader(self._topic, GroupEvents(self._releasing, self._lost, self._expired))
+            events = GroupEvents(self._committed, self._releasing, self._lost, self._expired)
+            self.reader = cluster.group_reader(self._topic, events)
             clients.pop_all()
 
     @property
@@ -61,10 +62,9 @@ class Session:
             if isinstance(self.writer, Transactions):
                 answered, self._answered = self._answered, {}  # if it aborts, these events are read again
                 self.writer.commit(self.reader, answered)
+                self._committed(answered)
             else:
                 self.reader.commit(self._answered)
-                self._answered = {}
-            self._has_committed = True
         except RebalancingError as error:
             log.info("the group is rebalancing: %s", error, extra={"throttle": "rebalancing"})
 
@@ -86,6 +86,10 @@ class Session:
     def close(self) -> None:
         self.writer.close()
         self.reader.close()
+
+    def _committed(self, offsets: Offsets) -> None:
+        self._answered = dict(self._answered.items() - offsets.items())
+        self._has_committed = True
 
     def _releasing(self, partitions: set[int]) -> None:
         self.commit()

@@ -35,8 +35,11 @@ def read(reader, count, wait=0.05):
     return found
 
 
-def listeners(expired=None):
-    return GroupEvents(lambda _: None, lambda: None, [].append if expired is None else expired.append)
+def listeners(expired=None, committed=None):
+    def into(told):
+        return ([] if told is None else told).append
+
+    return GroupEvents(into(committed), lambda _: None, lambda: None, into(expired))
 
 
 def test_topics_are_described_and_never_created_by_asking(site, cluster):
@@ -120,11 +123,13 @@ def test_an_offset_out_of_range_is_never_reset_silently(site, cluster, offset):
 def test_a_group_is_joined_between_short_polls_and_resumes_at_its_commit(site, cluster):
     site.create().send("score", [b"0", b"1", b"2"])
     topic = cluster.topic(site.topics["score"])
-    with cluster.group_reader(topic.name, listeners()) as reader:
+    committed = []
+    with cluster.group_reader(topic.name, listeners(committed=committed)) as reader:
         read(reader, 3, wait=0)
         assert reader.partitions == {0}
         assert cluster.group_offsets(topic) == {}
         reader.commit({0: 2})
+        wait_for(lambda: not reader.poll(1, 0.05) and committed == [{0: 2}])
         cluster.start_group(topic, {0: 0})  # too late: it has a member
     assert cluster.group_offsets(topic) == {0: 2}
     with cluster.group_reader(topic.name, listeners()) as reader:

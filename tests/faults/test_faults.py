@@ -117,6 +117,7 @@ def test_nothing_is_lost_whatever_fails(client, guarantee, tmp_path, request):
         print(f"\n{client}, {guarantee}: {len(faults)} faults, {load.sent} events; scoring: {verdict}")
         assert (verdict["events"], verdict["unanswered"], verdict["mismatched"]) == (load.sent * 4 // 5, 0, 0)
         assert guarantee == "at-least-once" or verdict["duplicated"] == 0
+        assert all(line.startswith("{") for it in site.workers for line in it.log.splitlines())
         check_counts(fleet)
 
 
@@ -136,6 +137,7 @@ def test_a_rolling_restart_gives_no_duplicates_and_stops_promptly(site):
     fleet.drain()
     assert audit_scoring(site) == {"events": load.sent * 4 // 5, "unanswered": 0, "duplicated": 0, "mismatched": 0}
     assert all(it.metric("events_total", outcome="scored") for it in fleet.replicas[:2])
+    assert not any("will resume from the last commit" in it.log for it in site.workers)
 
 
 def test_a_replica_that_is_catching_up_holds_no_partitions(site):
@@ -155,7 +157,7 @@ from nbstream.worker.scoring import Scorer
 def publish(self, session, records):
     if commits_first:
         session.answered(records)
-        session.commit()
+        session.finish()
     os.kill(os.getpid(), signal.SIGKILL)
 
 commits_first = sys.argv.pop() == "True"

@@ -10,7 +10,7 @@ from tests.support import apache_kafka
 from tests.support.needs import missing
 from tests.support.waiting import free_port, wait_for
 
-IMAGE = "apache/kafka:4.3.1"
+IMAGE = "apache/kafka:4.2.2"
 
 
 @contextmanager

@@ -8,7 +8,7 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <version>4.3.1</version>
+      <version>4.2.2</version> <!-- 4.3.0 to 4.4.0 lose transaction markers in a restart: KAFKA-20734 -->
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

@@ -123,3 +123,4 @@ class KafkaPythonGroupReader(_Reader, GroupReader):
         }
         with trying("commit offsets"):
             self._consumer.commit(owned, int(REQUEST_SECONDS * 1000))
+        self._events.committed(offsets)

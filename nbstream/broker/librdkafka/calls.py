@@ -1,8 +1,6 @@
-"""Calling librdkafka: its errors as ours, and a time limit for calls that have none."""
+"""Calling librdkafka: its errors as ours."""
 
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -34,8 +32,6 @@ def trying(action: str) -> Iterator[None]:
         yield
     except KafkaException as error:
         raise failure(action, error.args[0]) from error
-    except TimeoutError as error:
-        raise BrokerError(f"cannot {action}: Kafka did not answer") from error
 
 
 def partition_list(topic: str, offsets: Offsets) -> list[TopicPartition]:
@@ -48,28 +44,3 @@ def checked(partitions: list[TopicPartition]) -> list[TopicPartition]:
         if partition.error:
             raise KafkaException(partition.error)
     return partitions
-
-
-class Impatient:
-    """Runs one call at a time, and stops waiting for one that takes too long. It goes on in the background."""
-
-    def __init__(self) -> None:
-        self._turn = threading.Lock()
-
-    @property
-    def is_busy(self) -> bool:
-        return self._turn.locked()
-
-    def __call__(self, seconds: float, call: Callable[[], Any]) -> Any:
-        outcome: Future[Any] = Future()
-
-        def run() -> None:
-            try:
-                with self._turn:
-                    result = call()
-                outcome.set_result(result)
-            except Exception as error:  # noqa: BLE001 - raised again in the caller's thread
-                outcome.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
-        return outcome.result(seconds)

@@ -1,5 +1,6 @@
 """Configuration and the admin client."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ from nbstream.broker.interface import (
     Transactions,
     Writer,
 )
-from nbstream.broker.librdkafka.calls import Config, Impatient, checked, failure, partition_list
+from nbstream.broker.librdkafka.calls import Config, checked, failure, partition_list
 from nbstream.broker.librdkafka.readers import LibrdkafkaGroupReader, LibrdkafkaLogReader
 from nbstream.broker.librdkafka.writers import LibrdkafkaTransactions, LibrdkafkaWriter
 from nbstream.errors import SettingsError
@@ -30,7 +31,12 @@ from nbstream.settings import KafkaSettings
 _FORBIDDEN = {KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED}
 _UNREACHABLE = {KafkaError._TIMED_OUT, KafkaError._TRANSPORT, KafkaError._ALL_BROKERS_DOWN, KafkaError._WAIT_COORD}
 _MAX_ERRORS = 100
-_ONLOOKING = {"enable.auto.commit": False, "isolation.level": "read_uncommitted"}  # never wait for a transaction
+_ONLOOKING = {
+    "enable.auto.commit": False,
+    "isolation.level": "read_uncommitted",  # so as not to wait for offsets that are in a transaction
+    "session.timeout.ms": int(REQUEST_SECONDS * 1000),  # how long a commit waits for a coordinator
+}
+_SILENCE = logging.Logger("librdkafka", logging.CRITICAL + 1)  # noqa: LOG001 - no handler may reach it
 
 
 def _config(settings: KafkaSettings) -> Config:
@@ -39,6 +45,7 @@ def _config(settings: KafkaSettings) -> Config:
         "client.id": "nbstream",
         "security.protocol": settings.security_protocol,
         "log_level": 0,  # failures reach the log through our own errors
+        "logger": _SILENCE,  # or fatal ones would be printed too
         "socket.nagle.disable": True,
         "reconnect.backoff.max.ms": 1000,
         "topic.metadata.refresh.interval.ms": METADATA_AGE_MS,
@@ -99,7 +106,7 @@ class LibrdkafkaCluster(Cluster):
     def start_group(self, topic: Topic, offsets: Offsets) -> None:
         wanted = partition_list(topic.name, offsets)
         with self._asking("set the group's offsets", harmless=KafkaError.UNKNOWN_MEMBER_ID):
-            checked(Impatient()(REQUEST_SECONDS, lambda: self._onlooker.commit(offsets=wanted, asynchronous=False)))
+            checked(self._onlooker.commit(offsets=wanted, asynchronous=False))
 
     def topic_config(self, name: str) -> dict[str, str]:
         asked = self._admin.describe_configs(

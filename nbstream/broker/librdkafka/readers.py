@@ -2,11 +2,12 @@
 
 import re
 import syslog
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from nbstream.broker.interface import (
     CLOSE_SECONDS,
@@ -20,7 +21,7 @@ from nbstream.broker.interface import (
     RebalancingError,
     Records,
 )
-from nbstream.broker.librdkafka.calls import Config, Impatient, checked, failure, partition_list, trying
+from nbstream.broker.librdkafka.calls import Config, checked, failure, partition_list, trying
 from nbstream.errors import BrokerError
 
 
@@ -43,7 +44,6 @@ _CONFIG = {
     "queued.max.messages.kbytes": 16_384,
     "fetch.queue.backoff.ms": 5,  # the default of a second stalls a fast reader
 }
-_COMMIT_SECONDS = 1.0
 # Errors that librdkafka gets over by itself.
 _PASSING = {
     KafkaError._MAX_POLL_EXCEEDED,
@@ -58,7 +58,7 @@ _PASSING = {
 
 class _Reader:
     def __init__(self, config: Config, topic: str) -> None:
-        self._topic, self._consumer, self._within = topic, Consumer(_CONFIG | config), Impatient()
+        self._topic, self._consumer = topic, Consumer(_CONFIG | config)
 
     def _consume(self, limit: int, wait: float) -> tuple[Records, list[Message]]:
         """Records, and the events that came between them. `consume` would wait for a full batch, so it never waits."""
@@ -74,8 +74,14 @@ class _Reader:
             raise failure(f"read {self._topic}", error)
 
     def close(self) -> None:
-        with suppress(BrokerError), trying("close"):
-            self._within(CLOSE_SECONDS, self._consumer.close)
+        """With the broker away, closing takes a whole session. It may then go on in the background."""
+        closing = threading.Thread(target=self._close, daemon=True)
+        closing.start()
+        closing.join(CLOSE_SECONDS)
+
+    def _close(self) -> None:
+        with suppress(KafkaException):
+            self._consumer.close()
 
 
 def _unpack(event: Message) -> tuple[Any, Any, Any]:
@@ -127,6 +133,7 @@ class LibrdkafkaGroupReader(_Reader, GroupReader):
             "auto.offset.reset": "earliest",
             "log_level": syslog.LOG_WARNING,
             "logger": _ResetListener(events.expired),
+            "on_commit": self._on_commit,
         }
         super().__init__(config | sharing, topic)
         self._events = events
@@ -157,12 +164,11 @@ class LibrdkafkaGroupReader(_Reader, GroupReader):
 
     def commit(self, offsets: Offsets) -> None:
         """A commit queues behind a join, which may wait a whole session for a dead member. Scoring must not."""
-        wanted, seconds = self.listed(offsets), REQUEST_SECONDS if self._is_revoking else _COMMIT_SECONDS
-        with trying("commit offsets"), suppress(TimeoutError):
-            if self._is_revoking or not self._within.is_busy:
-                checked(self._within(seconds, lambda: self._consumer.commit(offsets=wanted, asynchronous=False)))
-                return
-        raise RebalancingError("the coordinator has not answered a commit yet")
+        with trying("commit offsets"):
+            if self._is_revoking:
+                self._on_commit(None, self._consumer.commit(offsets=self.listed(offsets), asynchronous=False))
+            else:
+                self._consumer.commit(offsets=self.listed(offsets), asynchronous=True)
 
     def listed(self, offsets: Offsets) -> list[TopicPartition]:
         return partition_list(self._topic, offsets)
@@ -182,6 +188,12 @@ class LibrdkafkaGroupReader(_Reader, GroupReader):
                 for it in checked(self._consumer.committed(wanted, REQUEST_SECONDS)):
                     offset = it.offset if it.offset >= 0 else OFFSET_BEGINNING
                     self._consumer.seek(TopicPartition(self._topic, it.partition, offset))
+
+    def _on_commit(self, error: KafkaError | None, partitions: list[TopicPartition]) -> None:
+        if not (error := error or next((it.error for it in partitions if it.error), None)):
+            self._events.committed({it.partition: it.offset for it in partitions})
+        elif not isinstance(problem := failure("commit offsets", error), RebalancingError):
+            self._failure = problem
 
     def _on_assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         # Taken now, not at commit time: an expelled member's is blank, and brokers do not fence a blank one.
