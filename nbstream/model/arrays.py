@@ -10,6 +10,7 @@ from nbstream.model.kernels.terms import NUMBER_LEVELS, PAIR_LEVELS
 from nbstream.model.limits import MAX_DEPTH, MAX_EVENT_FIELDS, MAX_EVENT_VALUES
 
 _INITIAL_PRIOR_WEIGHT = 0.5
+_MAX_MEMOS, _MEMO_BYTES = 1 << 15, 8 << 20
 
 
 def resized(array: Array, length: int, used: int) -> Array:
@@ -69,6 +70,7 @@ def work_for(state: State) -> Work:
     atoms = MAX_EVENT_VALUES + 1
     cells = atoms * (NUMBER_LEVELS + 1) + pairs * (PAIR_LEVELS + 1)
     places = min(len(state.slots), pairs + SLOTS_PER_FIELD * MAX_EVENT_FIELDS)
+    memos = 1 + min(_MAX_MEMOS, 1 << (_MEMO_BYTES // (8 * classes)).bit_length() - 1)
     return Work(
         event=np.zeros(1, layout.EVENT),
         alphabet=alphabet(),
@@ -77,15 +79,20 @@ def work_for(state: State) -> Work:
         spans=np.empty(atoms, layout.SPAN),
         seen=np.empty(8 * atoms, np.int32),
         field_visits=np.zeros(len(state.fields), layout.VISIT),
+        halves=np.zeros(len(state.fields), layout.HALF),
         slot_visits=np.zeros(len(state.slots), layout.VISIT),
         terms=np.empty(atoms + pairs, layout.TERM),
         cell_keys=np.empty(cells, np.uint64),
         cell_rows=np.empty(cells, np.int32),
         cell_counts=np.empty(cells),
+        memo=np.zeros(memos, layout.MEMO),
+        memo_evidence=np.empty((memos, classes)),
         places=np.empty(places, layout.PLACE),
-        products=np.empty((places, classes)),
-        evidence=np.empty((places, classes)),
+        products=np.empty(places * classes),
+        evidence=np.empty(places * classes),
         ratios=np.empty(classes),
+        rarities=np.empty(classes),
+        loudest=np.empty(classes),
         priors=np.empty(classes),
         scores=np.empty(classes),
     )

@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from nbstream.model.kernels.state import ABSENT, IGNORED, NUMBER, PAIR, PHRASES, SPELLING_BYTES, Array
-from nbstream.model.kernels.terms import MIN_PAIR_WEIGHT
+from nbstream.model.kernels.terms import MIN_EARNED_WEIGHT
 from nbstream.model.model import Model
 
 _KINDS = ("category", "number", "number", "text", "text")  # by slot
@@ -46,7 +46,7 @@ def describe_fields(model: Model) -> list[FieldSummary]:
             summaries.append(FieldSummary(name=name, kind=kind, weight=weight, values=values))
     for pair in state.slots[: store.tally["pairs"]]:
         members = [pair["field"], pair["partner"]]
-        if (weight := float(pair["weight"]["average"])) >= MIN_PAIR_WEIGHT and not state.fields["is_clock"][
+        if (weight := float(pair["weight"]["average"])) >= MIN_EARNED_WEIGHT and not state.fields["is_clock"][
             members
         ].any():
             name = " & ".join(sorted(store.field_names[it] for it in members))

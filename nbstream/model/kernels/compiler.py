@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,11 +23,27 @@ def kernel(function: Function) -> Function:
     return cast("Function", numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
+def _part(function: Function, *, prefer_literal: bool = False, **options: object) -> Function:
+    options |= {"no_cfunc_wrapper": True, **_OPTIONS}
+    overload(function, options, strict=False, prefer_literal=prefer_literal)(lambda *_: function)
+    return function
+
+
 def step(function: Function) -> Function:
     """A part of a kernel."""
-    return cast("Function", register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return _part(function)
 
 
 def inline(function: Function) -> Function:
-    """A part of a kernel that runs for every value, where a call would cost more than the work."""
-    return cast("Function", register_jitable(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    """A part that runs for every value, where a call would cost more than the work."""
+    return _part(function, forceinline=True)
+
+
+def unrolled(function: Function) -> Function:
+    """An inline part that is compiled anew when given a constant: with 2 classes, its loops become straight code."""
+    return _part(function, prefer_literal=True, forceinline=True)
+
+
+def summing(function: Function) -> Function:
+    """An unrolled part whose additions may be done in any order, and so several at once."""
+    return _part(function, prefer_literal=True, forceinline=True, fastmath={"reassoc"})

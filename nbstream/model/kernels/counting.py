@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nbstream.model.kernels.arithmetic import row_total
 from nbstream.model.kernels.compiler import inline, step
 from nbstream.model.kernels.hashing import locate
 from nbstream.model.kernels.state import (
@@ -17,14 +18,6 @@ from nbstream.model.kernels.state import (
 )
 
 _ROUNDING = 1e-9  # what is left after a subtraction is rounding error if it is this small a share
-
-
-@inline
-def row_total(counts: Array, row: int | np.uint32, classes: int) -> float:
-    total = 0.0
-    for c in range(classes):
-        total += counts[np.uint32(row), c]
-    return total
 
 
 @inline

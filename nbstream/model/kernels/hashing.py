@@ -19,9 +19,15 @@ def extend(state: np.uint64, unit: int) -> np.uint64:
 
 
 @inline
+def join(first: np.uint64, second: np.uint64) -> np.uint64:
+    """A key for two well-mixed keys in this order."""
+    return first * _GOLDEN + second
+
+
+@inline
 def combine(first: np.uint64, second: np.uint64) -> np.uint64:
     """A well-mixed key for two values in this order."""
-    key = first * _GOLDEN + second
+    key = join(first, second)
     key = (key ^ (key >> _HALF)) * _SCRAMBLE
     return key ^ (key >> _HALF)
 

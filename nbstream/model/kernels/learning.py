@@ -13,7 +13,7 @@ from nbstream.model.kernels.scoring import score_terms
 from nbstream.model.kernels.state import ABSENT, WEIGHTED, Array, State, Work
 from nbstream.model.kernels.terms import expand, open_pairs
 from nbstream.model.kernels.textbook import set_priors
-from nbstream.model.kernels.tuning import tune
+from nbstream.model.kernels.tuning import tune_if_due
 
 DONE, REFUSED, NEEDS_NAMES, NEEDS_ROOM = range(4)
 _MAX_TICKS = 400  # counts are scaled back before 2^ticks can overflow
@@ -33,7 +33,8 @@ class Batch(NamedTuple):
 
 @step
 def _test(state: State, work: Work, batch: Batch, i: int) -> None:
-    score_terms(state, work, set_priors(state, work))
+    set_priors(state, work)
+    score_terms(state, work)
     best = 0
     for c in range(state.tally[0]["classes"]):
         best = c if work.scores[c] > work.scores[best] else best
@@ -80,13 +81,14 @@ def learn_batch(
     Once the caller has seen to it, the loop is `resumed` there.
     """
     tally, event = state.tally[0], work.event[0]
+    event["epoch"] += 1
     for i in range(first, len(batch.labels)):
         is_new, label = i > first or not resumed, batch.labels[i]
         is_tested = is_new and len(batch.guesses) > 0 and tally["classes"] > 0
         end = scan(state, work, batch.text, at, is_tested)
         if event["fault"] != FINE:
             return REFUSED, i, at, end
-        expand(state, work, False)
+        expand(state, work, True)
         if is_tested:
             _test(state, work, batch, i)
         if is_new and (label == ABSENT or event["unknown_fields"]):
@@ -97,7 +99,7 @@ def learn_batch(
         if pairs < tally["max_pairs"]:
             open_pairs(state, work)
         if had_lone_words or pairs < tally["pairs"]:
-            expand(state, work, False)
+            expand(state, work, True)
         if not _has_room(state, work):
             return NEEDS_ROOM, i, at, end
         if batch.ticks[i] > tally["now"]:
@@ -108,7 +110,7 @@ def learn_batch(
         if tally["method"] == WEIGHTED:
             watch(state, work)
             offer(state, work, label, batch.weights[i], batch.ticks[i])
-            tune(state, work, state.classes[label]["events"])
+            tune_if_due(state, work, state.classes[label]["events"])
         at = end
     return DONE, len(batch.labels), at, at
 
@@ -117,10 +119,11 @@ def learn_batch(
 def unlearn(state: State, work: Work, text: Array, label: int, weight: float, tick: float, check: bool) -> int:
     """Take one event out of the counts. With `check`, an event that is not all there is refused. Returns the fault."""
     tally, event = state.tally[0], work.event[0]
+    event["epoch"] += 1
     scan(state, work, text, 1, False)
     if event["fault"] != FINE:
         return event["fault"]  # type: ignore[no-any-return]
-    expand(state, work, False)
+    expand(state, work, True)
     mass = mass_of(tally, weight, tick)
     if (not subtract(state, work, label, mass) or event["unknown_fields"]) and check:
         restore(state, work, label)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from nbstream.model.kernels.arithmetic import row_total
 from nbstream.model.kernels.compiler import inline, step
-from nbstream.model.kernels.counting import row_total
 from nbstream.model.kernels.hashing import combine
 from nbstream.model.kernels.state import CLASS_ROW, Record, State, Work
 

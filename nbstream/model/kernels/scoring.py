@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from nbstream.model.kernels.arithmetic import row_total
 from nbstream.model.kernels.compiler import inline, kernel, step
-from nbstream.model.kernels.counting import row_total
+from nbstream.model.kernels.evidence import evidence_of
 from nbstream.model.kernels.scanner import FINE, scan
 from nbstream.model.kernels.state import (
     ABSENT,
     BAYES,
     CATEGORY,
     CLASS_ROW,
+    FREQUENCY,
     NUMBER,
     WEIGHTED,
     WORDS,
@@ -18,16 +20,16 @@ from nbstream.model.kernels.state import (
     Work,
 )
 from nbstream.model.kernels.terms import expand
-from nbstream.model.kernels.textbook import is_known, log_likelihood, score_bayes, score_frequency, set_priors
-from nbstream.model.kernels.weighted import score_weighted, set_ratios
+from nbstream.model.kernels.textbook import score_bayes, score_frequency, set_priors
+from nbstream.model.kernels.weighted import score_weighted
 
 
 @step
-def score_terms(state: State, work: Work, effective_classes: float) -> None:
+def score_terms(state: State, work: Work) -> None:
     """Fill `work.scores` from `work.terms`, after `set_priors`."""
     method = state.tally[0]["method"]
     if method == WEIGHTED:
-        score_weighted(state, work, effective_classes, False)
+        score_weighted(state, work, False)
     elif method == BAYES:
         score_bayes(state, work)
     else:
@@ -37,19 +39,25 @@ def score_terms(state: State, work: Work, effective_classes: float) -> None:
 @inline
 def _count_unseen(state: State, work: Work) -> None:
     event = work.event[0]
-    for t in range(event["terms"]):
+    values = unseen_values = event["unknown_fields"]
+    for t in range(event["atoms"]):  # pairs come after these
         term = work.terms[t]
         kind = state.slots[np.uint32(term["slot"])]["kind"]
         is_whole_text = kind == CATEGORY and state.slots[np.uint32(term["slot"] + WORDS)]["totals"] != ABSENT
-        is_value = (kind == CATEGORY and not is_whole_text) or kind == NUMBER or kind == WORDS
-        event["values"] += is_value
-        event["unseen_values"] += is_value & (work.cell_rows[np.uint32(term["first"] + 1)] == ABSENT)
+        is_value = ((kind == CATEGORY and not is_whole_text) or kind == NUMBER or kind == WORDS) and not term[
+            "is_muted"
+        ]
+        values += is_value
+        unseen_values += is_value & (term["is_known"] == 0)
+    event["values"] += values
+    event["unseen_values"] += unseen_values
 
 
 @kernel
 def score_batch(state: State, work: Work, text: Array, scores: Array, faults: Array) -> tuple[int, int, int]:
     """Score a JSON array of events. Returns how many were refused, their values, and the values never seen."""
-    event, effective_classes = work.event[0], set_priors(state, work)
+    event = work.event[0]
+    set_priors(state, work)
     event["values"] = event["unseen_values"] = refused = 0
     at = 1
     for i in range(len(scores)):
@@ -58,11 +66,9 @@ def score_batch(state: State, work: Work, text: Array, scores: Array, faults: Ar
         if faults[i] != FINE:
             refused += 1
             continue
-        expand(state, work, True)
-        score_terms(state, work, effective_classes)
+        expand(state, work, False)
+        score_terms(state, work)
         _count_unseen(state, work)
-        event["values"] += event["unknown_fields"]
-        event["unseen_values"] += event["unknown_fields"]
         for c in range(scores.shape[1]):
             scores[i, c] = work.scores[c]
     return refused, event["values"], event["unseen_values"]
@@ -89,22 +95,24 @@ def explain_terms(state: State, work: Work, text: Array, winner: int, rival: int
 
     The lead is in log odds, or for `frequency` in score.
     """
-    tally, effective_classes = state.tally[0], set_priors(state, work)
+    tally = state.tally[0]
+    set_priors(state, work)
     scan(state, work, text, 1, True)
-    expand(state, work, True)
-    score_terms(state, work, effective_classes)
+    expand(state, work, False)
+    score_terms(state, work)
     for t in range(work.event[0]["terms"]):
         term = work.terms[t]
-        if term["is_muted"] or not is_known(state, work, term, tally["classes"]):
+        if not term["is_known"]:
             contributions[t] = 0.0
-        elif tally["method"] == WEIGHTED:
-            set_ratios(state, work, term, effective_classes, tally["classes"])
-            known = work.places[work.slot_visits[term["slot"]]["position"]]["known"]
-            weight = state.slots[term["slot"]]["weight"]["average"] / np.sqrt(known)
-            contributions[t] = weight * np.log(work.ratios[winner] / work.ratios[rival])
-        elif tally["method"] == BAYES:
-            contributions[t] = log_likelihood(state, work, term, winner) - log_likelihood(state, work, term, rival)
-        else:
+        elif tally["method"] == FREQUENCY:
             row = work.cell_rows[term["first"] + 1]
             lead = state.counts[row, winner] - state.counts[row, rival]
             contributions[t] = lead / row_total(state.counts, CLASS_ROW, tally["classes"])
+        elif tally["method"] == BAYES:
+            at = evidence_of(state, work, term, tally["classes"])
+            contributions[t] = work.memo_evidence[at, winner] - work.memo_evidence[at, rival]
+        else:
+            at = evidence_of(state, work, term, tally["classes"])
+            known = work.places[work.slot_visits[term["slot"]]["position"]]["known"]
+            weight = state.slots[term["slot"]]["weight"]["average"] / np.sqrt(known)
+            contributions[t] = weight * np.log(work.memo_evidence[at, winner] / work.memo_evidence[at, rival])

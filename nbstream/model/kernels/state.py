@@ -99,6 +99,9 @@ class State(NamedTuple):
 
 EVENT = _record(
     serial="i8",  # marks what belongs to the event at hand, so that nothing needs clearing
+    epoch="i8",  # moves on when the model changes, which empties the memo
+    is_learning="i8",  # then terms come with their rows, and the memo is not used
+    effective_classes="f8",
     atoms="i8",
     fields="i8",
     unknown_fields="i8",
@@ -115,7 +118,9 @@ EVENT = _record(
 NESTING = _record(path="u8", in_array="i8")
 SPAN = _record(start="i4", stop="i4")
 VISIT = _record(serial="i8", position="i8")
-TERM = _record(slot="i4", first="i4", stop="i4", atom="i4", partner="i4", is_muted="i4")
+HALF = _record(serial="i8", atom="i4", is_number="i2", is_clock="i2", coarse="u8", middle="u8", fine="u8")  # of a pair
+TERM = _record(slot="i4", first="i4", stop="i4", atom="i4", partner="i4", is_muted="i2", is_known="i2")
+MEMO = _record(key="u8", epoch="i8", is_known="i8")
 PLACE = _record(slot="i4", known="i4")
 
 
@@ -129,14 +134,19 @@ class Work(NamedTuple):
     spans: Array  # where each atom stands in the JSON
     seen: Array
     field_visits: Array
+    halves: Array  # by field
     slot_visits: Array
     terms: Array  # each is a run of cells: its slot's totals, then its value from coarse to fine
     cell_keys: Array
     cell_rows: Array
     cell_counts: Array
+    memo: Array  # a power of two of entries, and a spare
+    memo_evidence: Array
     places: Array  # the slots that have a known value
     products: Array
-    evidence: Array
+    evidence: Array  # by place, then class
     ratios: Array
+    rarities: Array
+    loudest: Array
     priors: Array
     scores: Array

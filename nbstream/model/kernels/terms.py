@@ -3,15 +3,14 @@
 import numpy as np
 
 from nbstream.model.kernels.compiler import inline, step
-from nbstream.model.kernels.hashing import combine, locate
-from nbstream.model.kernels.state import ABSENT, CATEGORY, EXACT, NUMBER, PAIR, Record, State, Work
+from nbstream.model.kernels.hashing import combine, join, locate
+from nbstream.model.kernels.state import ABSENT, CATEGORY, EXACT, NUMBER, PAIR, PHRASES, Record, State, Work
 
 # A number falls in nested cells: its sign and exponent, then more and more bits of its mantissa.
 NUMBER_LEVELS, NUMBER_BITS_PER_LEVEL = 4, 3
 PAIR_LEVELS, PAIR_BITS_PER_LEVEL = 3, 2
-MIN_PAIR_WEIGHT = 0.01  # a lighter pair is still counted and tuned, but not consulted
+MIN_EARNED_WEIGHT = 0.05
 _MANTISSA_BITS = 52
-_SEVERAL = -2
 
 
 @inline
@@ -32,74 +31,82 @@ def _begin(work: Work, term: int, slot: int, owner: Record, first: int, levels: 
 
 
 @inline
-def _look_up(state: State, work: Work, cell: int, key: np.uint64) -> None:
-    work.cell_keys[np.uint64(cell)] = key
-    work.cell_rows[np.uint64(cell)] = state.row_index[locate(state.row_index, state.keys, key)]
+def is_consulted(slot: Record) -> bool:
+    """Slots that repeat other evidence must earn a weight. Until then they are counted and tuned, but do not score."""
+    must_earn = (slot["kind"] == EXACT) | (slot["kind"] >= PHRASES)
+    return bool((slot["weight"]["average"] >= MIN_EARNED_WEIGHT) | ~must_earn)
+
+
+@inline
+def _row(state: State, key: np.uint64) -> int:
+    return state.row_index[locate(state.row_index, state.keys, key)]  # type: ignore[no-any-return]
+
+
+@inline
+def look_up(state: State, work: Work, term: Record) -> None:
+    for cell in range(term["first"] + 1, term["stop"]):
+        work.cell_rows[np.uint32(cell)] = _row(state, work.cell_keys[np.uint32(cell)])
 
 
 @inline
 def _mark_pairable(state: State, work: Work) -> None:
-    """Note in `field_visits` the one category or number of each field that has just one."""
+    """Note in `halves` the one category or number of each field that has just one, with the keys of its cells."""
     event = work.event[0]
     event["serial"] += 1
     for atom in range(event["atoms"]):
-        slot = state.slots[np.uint32(work.atoms[atom]["slot"])]
-        if slot["kind"] <= NUMBER and not state.fields[np.uint32(slot["field"])]["is_identifier"]:
-            visit = work.field_visits[np.uint32(slot["field"])]
-            visit["position"] = _SEVERAL if visit["serial"] == event["serial"] else atom
-            visit["serial"] = event["serial"]
+        slot, code = state.slots[np.uint32(work.atoms[atom]["slot"])], work.atoms[atom]["code"]
+        field, half = state.fields[np.uint32(slot["field"])], work.halves[np.uint32(slot["field"])]
+        if slot["kind"] <= NUMBER and not field["is_identifier"]:
+            is_number = slot["kind"] == NUMBER
+            half["atom"] = ABSENT if half["serial"] == event["serial"] else atom
+            half["serial"], half["is_number"], half["is_clock"] = event["serial"], is_number, field["is_clock"]
+            half["coarse"] = combine(slot["salt"], _cell(code, is_number, 0))
+            half["middle"] = combine(slot["salt"], _cell(code, is_number, PAIR_BITS_PER_LEVEL))
+            half["fine"] = combine(slot["salt"], _cell(code, is_number, 2 * PAIR_BITS_PER_LEVEL))
 
 
 @inline
 def _pairable(work: Work, field: int) -> int:
-    visit = work.field_visits[np.uint32(field)]
-    return max(visit["position"], ABSENT) if visit["serial"] == work.event[0]["serial"] else ABSENT
+    half = work.halves[np.uint32(field)]
+    return half["atom"] if half["serial"] == work.event[0]["serial"] else ABSENT  # type: ignore[no-any-return]
 
 
 @step
-def expand(state: State, work: Work, to_score: bool) -> None:
-    """Fill `work.terms` from `work.atoms`. Terms that cannot move a score are left out if it is only `to_score`."""
-    event, atoms, slots, fields = work.event[0], work.atoms, state.slots, state.fields
+def expand(state: State, work: Work, is_learning: bool) -> None:
+    """Fill `work.terms` from `work.atoms`. Only if it `is_learning` are rows looked up and idle pairs included."""
+    event, atoms, slots, keys = work.event[0], work.atoms, state.slots, work.cell_keys
     terms = cells = 0
     for atom in range(event["atoms"]):
         slot = slots[np.uint32(atoms[atom]["slot"])]
         is_number = slot["kind"] == NUMBER
-        is_muted = (is_number or slot["kind"] == EXACT) and fields[slot["field"]]["is_clock"] != 0
-        if to_score and is_muted:
-            continue
+        is_muted = (is_number or slot["kind"] == EXACT) and state.fields[np.uint32(slot["field"])]["is_clock"] != 0
         levels = NUMBER_LEVELS if is_number else 1
         term = _begin(work, terms, atoms[atom]["slot"], slot, cells, levels)
         term["atom"], term["partner"], term["is_muted"] = atom, ABSENT, is_muted
         for level in range(levels):
             cell = _cell(atoms[atom]["code"], is_number, level * NUMBER_BITS_PER_LEVEL)
-            _look_up(state, work, cells + 1 + level, combine(slot["salt"], cell))
+            keys[np.uint64(cells + 1 + level)] = combine(slot["salt"], cell)
         terms, cells = terms + 1, cells + 1 + levels
     if state.tally[0]["pairs"]:
         _mark_pairable(state, work)
     for pair in range(state.tally[0]["pairs"]):
         slot = slots[pair]
-        if to_score and slot["weight"]["average"] < MIN_PAIR_WEIGHT:
+        if not (is_learning or is_consulted(slot)):
             continue
-        left, right = _pairable(work, slot["field"]), _pairable(work, slot["partner"])
-        if left == ABSENT or right == ABSENT:
+        if min(_pairable(work, slot["field"]), _pairable(work, slot["partner"])) == ABSENT:
             continue
-        left_is_number = slots[atoms[left]["slot"]]["kind"] == NUMBER
-        right_is_number = slots[atoms[right]["slot"]]["kind"] == NUMBER
-        levels = PAIR_LEVELS if left_is_number or right_is_number else 1
+        left, right = work.halves[np.uint32(slot["field"])], work.halves[np.uint32(slot["partner"])]
+        levels = PAIR_LEVELS if left["is_number"] | right["is_number"] else 1
         term = _begin(work, terms, pair, slot, cells, levels)
-        term["atom"], term["partner"] = left, right
-        term["is_muted"] = fields[slot["field"]]["is_clock"] | fields[slot["partner"]]["is_clock"]
-        for level in range(levels):
-            bits = level * PAIR_BITS_PER_LEVEL
-            key = combine(slot["salt"], _cell(atoms[left]["code"], left_is_number, bits))
-            _look_up(
-                state,
-                work,
-                cells + 1 + level,
-                combine(key, _cell(atoms[right]["code"], right_is_number, bits)),
-            )
+        term["atom"], term["partner"] = left["atom"], right["atom"]
+        term["is_muted"] = left["is_clock"] | right["is_clock"]
+        keys[np.uint64(cells + 1)] = join(left["coarse"], right["coarse"])
+        keys[np.uint64(cells + 2)] = join(left["middle"], right["middle"])
+        keys[np.uint64(cells + 3)] = join(left["fine"], right["fine"])
         terms, cells = terms + 1, cells + 1 + levels
-    event["terms"], event["cells"] = terms, cells
+    event["terms"], event["cells"], event["is_learning"] = terms, cells, is_learning
+    for t in range(terms if is_learning else 0):
+        look_up(state, work, work.terms[t])
 
 
 @inline

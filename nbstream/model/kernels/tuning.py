@@ -4,16 +4,17 @@ import numpy as np
 
 from nbstream.model.kernels.compiler import inline, kernel, step
 from nbstream.model.kernels.counting import mass_of, restore, subtract
-from nbstream.model.kernels.reservoir import importance_of, random_sample, recall
+from nbstream.model.kernels.reservoir import importance_of, random_sample, recall, uniform
 from nbstream.model.kernels.state import PAIR, Record, State, Work
 from nbstream.model.kernels.terms import expand
 from nbstream.model.kernels.textbook import set_priors
 from nbstream.model.kernels.weighted import presence, score_weighted
 
 _WARM_UP_EVENTS = 20
+_SETTLING_EVENTS, _MIN_STEP_SHARE = 20_000, 1 / 16
 _RATE = 0.12
 _INITIAL_SQUARES, _SQUARES_KEPT = 2.0, 0.9999
-_PAIR_PENALTY = 10.0  # an L1 penalty on the whole log loss: a pair must earn its weight
+_EARLY_PAIR_PENALTY, _PAIR_PENALTY = 10.0, 0.001  # L1, on the whole log loss and on each step: pairs cost time
 _AVERAGED_SHARE, _MAX_AVERAGED_STEPS = 0.25, 500
 _USUAL_WEIGHT_PACE = 0.02
 
@@ -37,11 +38,11 @@ def _descend(state: State, work: Work, label: int, importance: float, pace: floa
         prior_gradient += g * errors[c] * work.priors[c]
         _move(state.classes[c]["bias"], g * errors[c], 0.0, -np.inf, pace)
     _move(tally["prior_weight"], prior_gradient, 0.0, 0.0, pace)
-    pair_penalty = _PAIR_PENALTY / tally["trained"]
+    pair_penalty = _EARLY_PAIR_PENALTY / tally["trained"] + _PAIR_PENALTY
     for place in range(work.event[0]["places"]):
         slot, gradient = state.slots[work.places[place]["slot"]], 0.0
         for c in range(tally["classes"]):
-            gradient += errors[c] * work.evidence[place, c]
+            gradient += errors[c] * work.evidence[np.uint64(place * tally["classes"] + c)]
         _move(slot["weight"], gradient, pair_penalty * (slot["kind"] == PAIR), 0.0, pace)
     tally["usual_weight"] += _USUAL_WEIGHT_PACE * (work.event[0]["known_weight"] - tally["usual_weight"])
 
@@ -60,12 +61,21 @@ def tune(state: State, work: Work, class_events: int) -> None:
     if state.classes[label]["events"] < 2:
         return
     recall(state, work, sample)
-    expand(state, work, False)
+    expand(state, work, True)
     subtract(state, work, label, mass_of(tally, sample["weight"], sample["tick"]))
-    score_weighted(state, work, set_priors(state, work), True)
+    set_priors(state, work)
+    score_weighted(state, work, True)
     restore(state, work, label)
     pace = 1 / min(1 + _AVERAGED_SHARE * class_events, _MAX_AVERAGED_STEPS)
     _descend(state, work, label, importance_of(state, sample), pace)
+
+
+@inline
+def tune_if_due(state: State, work: Work, class_events: int) -> None:
+    """A step costs more than all the rest of learning. Once weights have had time to settle, fewer do as well."""
+    settled = min(class_events, state.tally[0]["faded_events"])
+    if settled < _SETTLING_EVENTS or uniform(state.tally[0]) < max(_MIN_STEP_SHARE, _SETTLING_EVENTS / settled):
+        tune(state, work, class_events)
 
 
 @kernel
