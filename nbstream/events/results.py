@@ -1,13 +1,13 @@
 """Scoring a batch of events, and its results as JSON."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import orjson
 
 from nbstream.events.shapes import Questions
+from nbstream.events.weaving import Column, constant, numbers, scalars, woven
 from nbstream.model.examples import Refusals, Scores, fault_error
 from nbstream.model.explaining import explain
 from nbstream.model.kernels.scanner import TOO_DEEP
@@ -31,32 +31,29 @@ class Results:
 def answer(
     model: Model, questions: Questions, output: OutputSettings, whereabouts: dict[str, Sequence[int]]
 ) -> Results:
-    """Results are put together a column at a time: a dict for each would cost more than scoring it."""
     scores = model.score(questions.features)
     refused = scores.refused | questions.refused
     shape = (min(output.top, scores.table.shape[1]), len(scores.table))
     order, best = np.empty(shape, np.intp), np.empty(shape)
     rank(scores.table, order, best)
     labels = np.where(best[0] >= output.min_confidence, order[0], ABSENT)
-    names = np.array([*map(orjson.dumps, model.classes), b"null"], object)
-    numbers = [orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",") for row in best]
-
-    template = b'{"id":%b,"label":%b,"confidence":%b,"scores":{' + b",".join([b"%b:%b"] * len(best))
-    template += b'},"trained":%d' % model.trained
-    columns: list[Iterable[Any]] = [map(orjson.dumps, questions.ids), names[labels].tolist(), numbers[0]]
-    for ranked_names, ranked_numbers in zip(names[order].tolist(), numbers, strict=True):
-        columns += ranked_names, ranked_numbers
+    names, confidences = scalars([*model.classes, None]), numbers(best[0])
+    columns = [constant(b'{"id":'), scalars(questions.ids), constant(b',"label":')]
+    columns += names._replace(picks=labels % names.length), constant(b',"confidence":'), confidences
+    for place, ranked in enumerate(order):
+        columns += constant(b"," if place else b',"scores":{'), names._replace(picks=ranked), constant(b":")
+        columns.append(numbers(best[place]) if place else confidences)
+    columns.append(constant(b'},"trained":%d' % model.trained))
     for key, positions in whereabouts.items():
-        template += b',"%b":%%d' % key.encode()
-        columns.append(positions)
+        columns += constant(b',"%b":' % key.encode()), numbers(positions)
     extras = dict(questions.included)
     if output.explain:
         events = enumerate(zip(questions.features, scores.table, strict=True))
         extras["explanation"] = [None if i in refused else explain(model, *it, output.explain) for i, it in events]
     for key, values in extras.items():
-        template += b",%b:%%b" % orjson.dumps(key).replace(b"%", b"%%")
-        columns.append([_json(value, position, refused) for position, value in enumerate(values)])
-    return Results(list(map((template + b"}").__mod__, zip(*columns, strict=True))), labels, best[0], scores, refused)
+        pieces = [_json(value, position, refused) for position, value in enumerate(values)]
+        columns += constant(b",%b:" % orjson.dumps(key)), Column(b"\n".join(pieces), len(pieces))
+    return Results(woven([*columns, constant(b"}")], len(labels)), labels, best[0], scores, refused)
 
 
 def _json(value: object, position: int, refused: Refusals) -> bytes:

@@ -14,7 +14,7 @@ from nbstream.settings import Settings
 
 log = logging.getLogger(__name__)
 
-BATCH_EVENTS = 1000
+BATCH_EVENTS = 2000
 _COMMIT_SECONDS = 1.0
 _TRANSACTION_SECONDS = 0.05  # readers see nothing before the commit, so it comes sooner unless there is a backlog
 _UNCOMMITTED_WAIT_SECONDS = 0.02
