@@ -1,13 +1,13 @@
 """A model as plain values and arrays, and back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
 from nbstream.errors import DamagedSnapshotError
-from nbstream.model.arrays import index_of, packed, resized
+from nbstream.model.arrays import index_of, packed
 from nbstream.model.fading import Fading
 from nbstream.model.kernels.reservoir import MAX_SAMPLES
 from nbstream.model.kernels.state import ABSENT, PAIR, SLOTS_PER_FIELD, Array, State
@@ -21,7 +21,7 @@ _WHOLE = ("tally", "classes", "fields", "field_keys", "slots")
 
 
 class Image(NamedTuple):
-    """Shares nothing with the model, so another thread may write it out."""
+    """Nothing in it changes when the model does, so another thread may write it out."""
 
     facts: dict[str, Any]
     arrays: dict[str, Array]
@@ -29,19 +29,29 @@ class Image(NamedTuple):
 
 
 def image_of(model: Model) -> Image:
+    return exposure_of(model)()
+
+
+def exposure_of(model: Model) -> Callable[[], Image]:
+    """Copy only what learning overwrites. The function returned makes the image of this moment, on any thread."""
     store, fading = model.store, model.fading
-    state, tally = store.state, store.tally
+    state, rows = store.state, store.tally["rows"]
     arrays = {name: getattr(state, name).copy() for name in _WHOLE}
-    arrays |= {name: getattr(state, name)[: tally["rows"]].copy() for name in _BY_ROW}
-    arrays["samples"], arrays["arena"] = packed(state.samples[: tally["samples"]], state.arena, tally["sampled_atoms"])
-    arrays["tally"]["arena_end"] = tally["sampled_atoms"]
+    arrays |= store.lend_rows() | {"counts": state.counts[:rows].copy()}
+    samples, revisions = state.samples[: store.tally["samples"]].copy(), list(model.revisions.versions.items())
     facts = {
         "settings": model.settings.plain(),
         "classes": list(store.classes),
         "fields": list(store.fields),
         "fading": [fading.elapsed, fading.latest, list(fading.recent)],
     }
-    return Image(facts, arrays, list(model.revisions.versions.items()))
+
+    def develop() -> Image:
+        atoms = arrays["tally"]["arena_end"] = arrays["tally"][0]["sampled_atoms"]
+        arrays["samples"], arrays["arena"] = packed(samples, state.arena, atoms)  # an arena is only ever added to
+        return Image(facts, arrays, revisions)
+
+    return develop
 
 
 def model_of(image: Image, settings: ModelSettings) -> Model:
@@ -58,12 +68,10 @@ def model_of(image: Image, settings: ModelSettings) -> Model:
     state = State(**arrays, row_index=np.zeros(0), field_index=np.zeros(0))
     if not all(_checks(state, model)):
         raise DamagedSnapshotError("its parts contradict each other")
-    rows = len(state.keys)
-    roomy = {
-        name: resized(array, rows + 1, rows) if name in _BY_ROW else array.copy() for name, array in arrays.items()
-    }
-    field_index = index_of(roomy["field_keys"], len(store.fields))
-    store.adopt(State(**roomy, row_index=index_of(roomy["keys"], rows), field_index=field_index))
+    own = {name: array.copy() for name, array in arrays.items() if name not in _BY_ROW}
+    store.state = state._replace(**own, field_index=index_of(own["field_keys"], len(store.fields)))
+    store.resize_rows(len(state.keys), 1)
+    store.adopt(store.state)
     elapsed, latest, recent = image.facts["fading"]
     model.fading = Fading(settings.half_life, float(elapsed), float(latest), [float(time) for time in recent])
     for key, version in image.revisions:

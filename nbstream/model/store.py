@@ -34,6 +34,7 @@ class Store:
         self.classes: dict[str, int] = {}
         self.fields: dict[str, int] = {}
         self.field_names: list[str] = []
+        self._has_lent_rows = False
         self.adopt(empty_state(settings.pairs if settings.method == "weighted" else 0))
 
     def adopt(self, state: State) -> None:
@@ -163,18 +164,27 @@ class Store:
         self.state = self.state._replace(samples=samples, arena=arena)
         self.tally["samples"], self.tally["sampled_atoms"], self.tally["arena_end"] = count, used, used
 
+    def lend_rows(self) -> dict[str, Array]:
+        """The parts of the rows that only eviction overwrites. It will copy them first."""
+        self._has_lent_rows = True
+        return {name: getattr(self.state, name)[: self.tally["rows"]] for name in ("keys", "owners", "spellings")}
+
     def _fit_rows(self, more: int) -> None:
         """Evict if `more` rows would pass the limit, then grow or shrink the arrays to hold them."""
         tally, limit = self.tally, self.max_rows
         if tally["rows"] + more > limit:
+            if self._has_lent_rows:
+                self.state = self.state._replace(**{it: getattr(self.state, it).copy() for it in self.lend_rows()})
+                self._has_lent_rows = False
             excess = int(tally["rows"] + more - limit * (1 - _EVICTED_SHARE))
             remove_rows(self.state, choose_victims(self.state, excess))
             self.recount_values()
-        state, rows = self.state, int(tally["rows"])
-        if rows + more <= len(state.keys) <= max(limit, rows + more):
-            return
+        if not tally["rows"] + more <= len(self.state.keys) <= max(limit, tally["rows"] + more):
+            self.resize_rows(int(tally["rows"]), more)
+
+    def resize_rows(self, rows: int, more: int) -> None:
         # Halving the limit gives sizes whose last doubling, old and new arrays together, stays within it.
-        length = max(limit, rows + more)
+        state, length = self.state, max(self.max_rows, rows + more)
         while length // 2 >= max(rows + more, 256):
             length //= 2
         keys = resized(state.keys, length, rows)
@@ -185,3 +195,4 @@ class Store:
             counts=resized(state.counts, length, rows),
             row_index=index_of(keys, rows),
         )
+        self._has_lent_rows = False

@@ -1,13 +1,14 @@
-"""Snapshots, written in the background. The loop pays only for a copy of the model."""
+"""Snapshots, written in the background. The loop pays only for a copy of the counts."""
 
 import logging
 import threading
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from nbstream.broker.interface import Offsets
 from nbstream.errors import StorageError
-from nbstream.model.image import Image, image_of
+from nbstream.model.image import Image, exposure_of
 from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import SnapshotSettings
 from nbstream.snapshots.format import Source
@@ -55,7 +56,7 @@ class Saver:
         ):
             self._last_copy = now
             self._writing = threading.Thread(
-                target=self._try_writing, args=(image_of(self._model), source, now), daemon=True
+                target=self._try_writing, args=(exposure_of(self._model), source, now), daemon=True
             )
             self._writing.start()
 
@@ -63,11 +64,11 @@ class Saver:
         if self._writing:
             self._writing.join()
         if (source := self._trainer.source()) and source.offsets != self._saved:
-            self._write(image_of(self._model), source)
+            self._write(exposure_of(self._model), source)
 
-    def _try_writing(self, image: Image, source: Source, copied: float) -> None:
+    def _try_writing(self, exposure: Callable[[], Image], source: Source, copied: float) -> None:
         try:
-            self._write(image, source)
+            self._write(exposure, source)
         except StorageError as error:
             log.error("the snapshot failed, and will be tried again: %s", error, extra={"throttle": "snapshot"})
             self._metrics.snapshot_failures.inc()
@@ -76,9 +77,9 @@ class Saver:
             self._unsaved_since = None if self._trainer.positions == source.offsets else copied
             self.retry.succeeded()
 
-    def _write(self, image: Image, source: Source) -> None:
+    def _write(self, exposure: Callable[[], Image], source: Source) -> None:
         now = datetime.now(UTC)
-        self.newest = self._history.add(image, source, self._lineage, now)
+        self.newest = self._history.add(exposure(), source, self._lineage, now)
         self._saved = source.offsets
         try:
             self._history.prune(self._lineage, self._settings.keep, now)

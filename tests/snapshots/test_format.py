@@ -12,7 +12,8 @@ import pytest
 from nbstream import Classifier, NbstreamError
 from nbstream.errors import DamagedSnapshotError, SnapshotError
 from nbstream.model.examples import Examples
-from nbstream.snapshots.format import decode
+from nbstream.model.image import exposure_of
+from nbstream.snapshots.format import decode, encode
 from tests.support.events import messages
 from tests.support.models import saved_bytes
 
@@ -76,3 +77,17 @@ def test_a_failed_save_leaves_the_earlier_file_and_no_litter(small, tmp_path, mo
     with pytest.raises(NbstreamError, match="No space left"):
         Classifier().save(tmp_path / "model.nbs")
     assert [it.read_bytes() for it in tmp_path.iterdir()] == [small]
+
+
+def test_learning_and_evicting_while_a_snapshot_is_written_do_not_change_it(tmp_path):
+    def learn(first):
+        items, labels = messages(6000, seed=first)
+        model.train_many([it | {"serial": f"s{at}"} for at, it in enumerate(items, first)], labels)
+
+    model = Classifier(memory_limit="1MB")
+    learn(0)
+    expected, evicted = saved_bytes(model, tmp_path), model._model.store.tally["evicted"]
+    exposure = exposure_of(model._model)
+    learn(6000)
+    assert model._model.store.tally["evicted"] > evicted
+    assert b"".join(encode(exposure())) == expected

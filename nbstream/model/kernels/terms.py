@@ -68,7 +68,7 @@ def _mark_pairable(state: State, work: Work) -> None:
 @inline
 def _pairable(work: Work, field: int) -> int:
     half = work.halves[np.uint32(field)]
-    return half["atom"] if half["serial"] == work.event[0]["serial"] else ABSENT  # type: ignore[no-any-return]
+    return half["atom"] if half["serial"] == work.event[0]["serial"] else ABSENT
 
 
 @step
