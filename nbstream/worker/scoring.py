@@ -19,10 +19,11 @@ from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import Settings
 from nbstream.worker.dead_letters import DeadLetters
 from nbstream.worker.retrying import Retry
-from nbstream.worker.session import Session
+from nbstream.worker.session import BATCH_EVENTS, Session
 
 log = logging.getLogger(__name__)
 
+_LIVE_SECONDS = 1.0
 _TRACE_HEADERS = ("traceparent", "tracestate")
 _TOO_LARGE = (
     "the result would not fit in the output topic: shorten the id, key or output.include, or raise max.message.bytes"
@@ -37,12 +38,18 @@ class Scorer:
             DeadLetters("score", settings.topics, metrics),
         )
         self._session: Session | None = None
+        self._live_until = 0.0
         self.retry = Retry()
         metrics.partitions.set_function(lambda: len(session.reader.partitions) if (session := self._session) else 0)
 
     @property
     def is_in_group(self) -> bool:
         return self._session is not None
+
+    @property
+    def is_live(self) -> bool:
+        """Whether events are being answered as they come, so that any delay shows."""
+        return time.monotonic() < self._live_until
 
     def join(self, topic: Topic) -> None:
         if self._session or not self.retry.is_due:
@@ -65,6 +72,7 @@ class Scorer:
             if records:
                 self._publish(session, records)
                 session.answered(records)
+                self._live_until = time.monotonic() + _LIVE_SECONDS * (len(records) < BATCH_EVENTS)
             session.commit_if_due()
             if self.retry.problem and session.is_sound:
                 self.retry.succeeded()

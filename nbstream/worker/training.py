@@ -19,8 +19,8 @@ from nbstream.worker.retrying import Retry
 
 log = logging.getLogger(__name__)
 
-_MIN_BATCH, _MAX_BATCH = 50, 2000
-_SLICE_SECONDS = 0.003  # a batch should take about this long, since scoring events wait for it
+_MIN_BATCH, _MAX_BATCH = 20, 2000
+_HURRIED_SECONDS, _UNHURRIED_SECONDS = 0.001, 0.015  # about how long a batch takes; scoring events wait for it
 
 
 class Trainer:
@@ -34,7 +34,7 @@ class Trainer:
         self._writer: Writer | None = None
         self._undelivered: tuple[Records, Refusals] | None = None
         self._limit = 0
-        self._batch = _MIN_BATCH
+        self._events_per_second = 0.0
         self.positions: Offsets = dict(source.offsets)
         self.retry = Retry()
 
@@ -48,14 +48,14 @@ class Trainer:
             self.positions = self.positions | added
             self.close()
 
-    def learn(self, wait: float) -> bool:
+    def learn(self, wait: float, *, is_hurried: bool) -> bool:
         """Learn one batch. Returns whether there was one."""
         if not self.retry.is_due:
             time.sleep(wait)
             return False
         try:
             self._deliver()
-            records = self._poll(wait)
+            records = self._poll(wait, _HURRIED_SECONDS if is_hurried else _UNHURRIED_SECONDS)
             self._deliver()
         except BrokerError as error:
             log.warning("training is held up: %s", error, extra={"throttle": "training"})
@@ -72,15 +72,14 @@ class Trainer:
                 client.close()
         self._reader = self._writer = None
 
-    def _poll(self, wait: float) -> Records:
+    def _poll(self, wait: float, seconds: float) -> Records:
         if self._reader is None:
             self._reader = self._cluster.log_reader(self._source.topic)
             self._reader.add(self.positions)
-        if records := self._reader.poll(self._batch, wait):
-            began = time.perf_counter()
+        began, limit = time.thread_time(), max(_MIN_BATCH, min(int(seconds * self._events_per_second), _MAX_BATCH))
+        if records := self._reader.poll(limit, wait):
             self._count(self._without_skipped(records))
-            fitting = int(len(records) * _SLICE_SECONDS / (time.perf_counter() - began))
-            self._batch = max(_MIN_BATCH, min(fitting, _MAX_BATCH))
+            self._events_per_second = len(records) / max(time.thread_time() - began, 1e-6)
         self.positions = self._reader.positions
         return records
 

@@ -80,7 +80,7 @@ class Worker:
             self._follow_training_topic()
             # Only one of the two readers can be waited on. Scoring is the one that cannot afford a delay.
             questions = scorer.poll(wait)
-            has_learned = trainer.learn(0 if scorer.is_in_group else wait)
+            has_learned = trainer.learn(0 if scorer.is_in_group else wait, is_hurried=scorer.is_live)
             self._take_part_in_scoring()
             scorer.answer(questions)
             self._saver.save_if_due(is_wanted_now=False)
