@@ -57,7 +57,7 @@ class Inputs:
         if not self._progress.disable:
             self._progress.stop()
         if self.blank_labels:
-            say(f"skipped {self.blank_labels:,} rows with a blank label")
+            say(f"skipped {self.blank_labels:,} row{'s' * (self.blank_labels > 1)} with a blank label")
         if self.bad_lines:
             shown = f" (the first {_MAX_LINES_REPORTED} are above)" if self.bad_lines > _MAX_LINES_REPORTED else ""
             say(f"error: skipped {self.bad_lines:,} bad line{'s' * (self.bad_lines > 1)}{shown}")

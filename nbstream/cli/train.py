@@ -17,7 +17,7 @@ def train(
 ) -> None:
     """Learn from files and write a snapshot."""
     from nbstream.cli.inputs import Inputs, say
-    from nbstream.evaluation.report import clock_warnings
+    from nbstream.evaluation.warnings import warnings_about
     from nbstream.model.model import Model
     from nbstream.snapshots.files import check_replaceable, save_file
 
@@ -31,7 +31,7 @@ def train(
     if not model.trained:
         raise NbstreamError("there is no labelled event to learn, so no model was written")
     save_file(model, path)
-    for warning in clock_warnings(model):
+    for warning in warnings_about(model):
         say(f"warning: {warning}")
     say(f"learned {model.trained:,} events of {len(model.classes)} classes into {path}")
     inputs.finish()

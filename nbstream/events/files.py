@@ -24,6 +24,7 @@ _UNREADABLE = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "it is a spreadsheet or a zip archive: save it as CSV",
     rb"PAR1|Obj\x01": "it is Parquet or Avro: export it as JSON Lines or CSV",
     rb"\s*\[\s*\{": "it is one JSON array, not JSON Lines: convert it with jq -c '.[]'",
+    rb"\{[^\n]*\}\r\{": "its lines end in bare carriage returns: save it with LF or CRLF",
     rb"\s*\{\s*\n": "its JSON is spread over many lines: put one event on each with jq -c",
 }
 

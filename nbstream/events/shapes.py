@@ -148,7 +148,7 @@ def _check(
 def _are_class_names(labels: list[Any]) -> bool:
     """Most batches hold a few distinct strings, each of which need be checked only once."""
     try:
-        return {*map(type, labels)} == {str} and all(map(class_name, {*labels}))
+        return {*map(type, labels)} == {str} and all(class_name(it) == it for it in {*labels})
     except BadEventError:
         return False
 

@@ -1,5 +1,6 @@
 """What goes into the model and what comes out, and the checks on the way in."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -68,7 +69,7 @@ def fault_error(fault: int) -> BadEventError:
 
 
 def class_name(label: object) -> str:
-    """A label as text: 1, 1.0 and "1" are one class."""
+    """A label as text: 1, 1.0 and "1" are one class, and so are "é" composed and decomposed, padded or not."""
     if isinstance(label, np.generic):
         label = label.item()
     if isinstance(label, bool):
@@ -83,7 +84,7 @@ def class_name(label: object) -> str:
         raise BadEventError("bad_label", f"the label is over {MAX_LABEL_CHARACTERS} characters: shorten it")
     if not label.isascii() and label.encode(errors="replace").decode() != label:
         raise BadEventError("bad_label", "the label is not valid Unicode")
-    return str.__str__(label)
+    return unicodedata.normalize("NFC", str.__str__(label).strip())
 
 
 def checked_weight(weight: object) -> float:

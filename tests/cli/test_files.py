@@ -89,6 +89,7 @@ def test_a_file_gives_the_same_model_and_results_however_it_was_saved(run, form)
         (json.dumps(ROWS), "one JSON array"),
         (json.dumps(ROWS[0], indent=2), "spread over many lines"),
         (gzip.compress(as_csv().encode(), mtime=0)[:-20], "ended before"),
+        (as_lines(ROWS).replace("\n", "\r").encode(), "bare carriage returns"),
         ("", "no rows"),
     ],
     ids=lambda it: "" if isinstance(it, bytes) or "\n" in it or len(it) > 60 else it,
@@ -112,7 +113,7 @@ def test_bad_lines_are_numbered_and_fail_the_command_and_blank_labels_are_counte
     status, _, messages = run("train", "data", "--model", "model.nbs", data=content)
     assert status == 1
     assert "data, line 4: " in messages
-    assert "skipped 1 rows with a blank label" in messages
+    assert "skipped 1 row with a blank label" in messages
     assert Classifier.load("model.nbs").classes == {"p": 1, "q": 1}
 
 
@@ -156,6 +157,21 @@ def test_evaluate_warns_of_a_sorted_file_and_of_a_field_that_gives_the_label_awa
     leaking = [row | {"folder": {"spam": "junk", "ham": "inbox"}[row["label"]]} for row in ROWS]
     assert "'folder' gives the label away" in evaluation(run, leaking)["warnings"][0]
     assert evaluation(run, leaking, "--ignore", "folder") == evaluation(run, ROWS)
+
+
+@pytest.mark.parametrize("save", [as_csv, as_lines])
+def test_padding_and_composition_make_no_new_class_and_case_gets_a_warning(run, save):
+    rows = [{"a": "x", "label": it} for it in ("café", " café ", "cafe\u0301", "Café")]
+    messages = run("train", "data", "--model", "model.nbs", data=save(rows))[2]
+    assert Classifier.load("model.nbs").classes == {"café": 3, "Café": 1}
+    assert "the labels 'café' and 'Café' are different classes" in messages
+
+
+@pytest.mark.parametrize("day", ["31/01/2027", "1.2.2027", "2027/01/31", "31 Jan 2027", "Jan 31, 2027 10:00"])
+def test_dates_that_are_not_iso_get_a_warning(run, day):
+    rows = [row | {"day": day, "iso": "2027-01-31", "version": "1.2.3"} for row in ROWS]
+    (warning,) = evaluation(run, rows)["warnings"]
+    assert "the dates in the field 'day' are taken as categories" in warning
 
 
 def test_users_text_stays_text_in_tables_and_plots(run, tmp_path):
