@@ -1,10 +1,14 @@
 """What the worker relies on. Both clients pass the same tests on a real broker."""
 
+import threading
+
 import pytest
+from confluent_kafka import Producer
 from kafka.partitioner import murmur2
 
 from nbstream.broker import cluster_for
 from nbstream.broker.interface import GroupEvents, OffsetLostError
+from nbstream.broker.librdkafka import writers
 from nbstream.broker.sizes import RECORD_OVERHEAD_BYTES, size_limit
 from nbstream.errors import BrokerError
 from nbstream.settings import KafkaSettings
@@ -146,3 +150,22 @@ def test_an_expired_group_offset_is_reported_and_a_missing_one_is_not(site, clus
     with cluster.group_reader(site.topics["score"], listeners(expired)) as reader:
         assert len(read(reader, 7)) == 7
     assert expired == [1]
+
+
+def test_a_transaction_call_that_never_returns_is_given_up(one_site, monkeypatch):
+    """librdkafka does this now and then when the broker restarts, which the long fault run meets."""
+    released = threading.Event()
+
+    class Stuck(Producer):
+        def send_offsets_to_transaction(self, *_):
+            released.wait()
+
+    monkeypatch.setattr(writers, "Producer", Stuck)
+    one_site.create()
+    with (
+        connect(one_site, "librdkafka") as cluster,
+        cluster.group_reader(one_site.topics["score"], listeners()) as reader,
+    ):
+        with cluster.transactions(LIMIT) as writer, pytest.raises(BrokerError, match="did not answer"):
+            writer.commit(reader, {0: 1})
+        released.set()

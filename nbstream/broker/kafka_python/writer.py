@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
-from kafka import KafkaProducer
+from kafka import KafkaProducer, errors
 from kafka.partitioner import StickyPartitioner
 
 from nbstream.broker.interface import REQUEST_SECONDS, STALL_SECONDS, Headers, Writer
@@ -14,6 +14,13 @@ from nbstream.broker.sizes import batch_bytes
 from nbstream.errors import BrokerError
 
 _MAX_QUEUED_RECORDS = 10_000  # the producer itself would queue without limit
+
+
+class _Producer(KafkaProducer):
+    def flush(self, timeout: float | None = None) -> None:
+        """`close` begins with a flush. If that raised, the producer's thread would go on sending for ever."""
+        with suppress(errors.KafkaError):
+            super().flush(timeout)
 
 
 class KafkaPythonWriter(Writer):
@@ -26,7 +33,7 @@ class KafkaPythonWriter(Writer):
             "max_request_size": max(limits),
             "max_block_ms": int(REQUEST_SECONDS * 1000),
         }
-        self._producer: KafkaProducer = build(KafkaProducer, defaults | config)
+        self._producer: KafkaProducer = build(_Producer, defaults | config)
         self._pending: list[tuple[str, list[Any]]] = []
 
     def send(
@@ -47,8 +54,7 @@ class KafkaPythonWriter(Writer):
 
     def flush(self) -> None:
         """The producer's own `flush` returns normally after failed sends, so each delivery is checked."""
-        with suppress(BrokerError), trying("write"):
-            self._producer.flush(STALL_SECONDS)
+        self._producer.flush(STALL_SECONDS)
         for topic, futures in self._pending:
             with trying(f"write to {topic}"):
                 for future in futures:

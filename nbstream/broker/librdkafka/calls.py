@@ -1,6 +1,8 @@
-"""Calling librdkafka: its errors as ours."""
+"""Calling librdkafka: its errors as ours, and a time limit for calls that keep none."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
@@ -32,6 +34,8 @@ def trying(action: str) -> Iterator[None]:
         yield
     except KafkaException as error:
         raise failure(action, error.args[0]) from error
+    except TimeoutError as error:
+        raise BrokerError(f"cannot {action}: Kafka did not answer") from error
 
 
 def partition_list(topic: str, offsets: Offsets) -> list[TopicPartition]:
@@ -44,3 +48,17 @@ def checked(partitions: list[TopicPartition]) -> list[TopicPartition]:
         if partition.error:
             raise KafkaException(partition.error)
     return partitions
+
+
+def within(seconds: float, call: Callable[..., object], *arguments: object) -> None:
+    """Stop waiting for a call that does not return. It stays behind on a thread, so its client is of no more use."""
+    outcome: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call(*arguments))
+        except Exception as error:  # noqa: BLE001 - raised again in the caller's thread
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    outcome.result(seconds)

@@ -2,12 +2,11 @@
 
 import re
 import syslog
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, TopicPartition
 
 from nbstream.broker.interface import (
     CLOSE_SECONDS,
@@ -21,7 +20,7 @@ from nbstream.broker.interface import (
     RebalancingError,
     Records,
 )
-from nbstream.broker.librdkafka.calls import Config, checked, failure, partition_list, trying
+from nbstream.broker.librdkafka.calls import Config, checked, failure, partition_list, trying, within
 from nbstream.errors import BrokerError
 
 
@@ -74,14 +73,8 @@ class _Reader:
             raise failure(f"read {self._topic}", error)
 
     def close(self) -> None:
-        """With the broker away, closing takes a whole session. It may then go on in the background."""
-        closing = threading.Thread(target=self._close, daemon=True)
-        closing.start()
-        closing.join(CLOSE_SECONDS)
-
-    def _close(self) -> None:
-        with suppress(KafkaException):
-            self._consumer.close()
+        with suppress(BrokerError), trying("close"):
+            within(CLOSE_SECONDS, self._consumer.close)
 
 
 def _unpack(event: Message) -> tuple[Any, Any, Any]:

@@ -2,12 +2,13 @@
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from confluent_kafka import KafkaError, Message, Producer
 
 from nbstream.broker.interface import (
+    CLOSE_SECONDS,
     REQUEST_SECONDS,
     STALL_SECONDS,
     GroupReader,
@@ -17,7 +18,7 @@ from nbstream.broker.interface import (
     Transactions,
     Writer,
 )
-from nbstream.broker.librdkafka.calls import Config, failure, trying
+from nbstream.broker.librdkafka.calls import Config, failure, trying, within
 from nbstream.broker.librdkafka.readers import LibrdkafkaGroupReader
 from nbstream.broker.sizes import batch_bytes
 from nbstream.errors import BrokerError
@@ -79,8 +80,16 @@ class LibrdkafkaWriter(Writer):
 
     def close(self) -> None:
         with suppress(BrokerError), trying("close"):
-            self._producer.purge()
-            self._producer.close()
+            within(CLOSE_SECONDS, self._shut)
+
+    def _shut(self) -> None:
+        self._producer.purge()
+        self._producer.close()
+
+
+def _bounded(seconds: float, call: Callable[..., object], *arguments: object) -> None:
+    """Each transaction call takes a timeout, but one that meets a broker's restart can wait for ever all the same."""
+    within(seconds + 1, call, *arguments, seconds)
 
 
 class LibrdkafkaTransactions(LibrdkafkaWriter, Transactions):
@@ -94,7 +103,7 @@ class LibrdkafkaTransactions(LibrdkafkaWriter, Transactions):
         super().__init__(identity | config, limits)
         self._is_open = False
         with trying("start transactions"):
-            self._producer.init_transactions(STALL_SECONDS)
+            _bounded(STALL_SECONDS, self._producer.init_transactions)
 
     def send(
         self,
@@ -111,8 +120,9 @@ class LibrdkafkaTransactions(LibrdkafkaWriter, Transactions):
         self._begin()
         try:
             with trying("commit the transaction"):
-                self._producer.send_offsets_to_transaction(reader.listed(offsets), reader.membership, STALL_SECONDS)
-                self._producer.commit_transaction(STALL_SECONDS)
+                positions = reader.listed(offsets), reader.membership
+                _bounded(STALL_SECONDS, self._producer.send_offsets_to_transaction, *positions)
+                _bounded(STALL_SECONDS, self._producer.commit_transaction)
         except RebalancingError:
             self.abort()
             reader.rewind(set(offsets))
@@ -123,7 +133,7 @@ class LibrdkafkaTransactions(LibrdkafkaWriter, Transactions):
         if self._is_open:
             self._is_open = False
             with trying("abort the transaction"):
-                self._producer.abort_transaction(REQUEST_SECONDS)
+                _bounded(REQUEST_SECONDS, self._producer.abort_transaction)
                 self._producer.poll(0)
             self._failures.clear()  # of the records that aborting threw away
 
