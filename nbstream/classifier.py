@@ -10,11 +10,13 @@ from typing import Any, Self
 from nbstream.errors import BadEventError
 from nbstream.model.examples import Examples, Refusals, checked_time, checked_weight, class_name
 from nbstream.model.explaining import Reason, explain
+from nbstream.model.image import image_of
 from nbstream.model.kernels.state import Array
 from nbstream.model.merging import merged
 from nbstream.model.model import Model
 from nbstream.model.settings import ModelSettings
 from nbstream.snapshots.files import naming, save_file
+from nbstream.snapshots.format import decode, encode
 from nbstream.snapshots.history import snapshot_at
 
 Item = Mapping[str, Any]
@@ -38,6 +40,13 @@ class Classifier:
 
     def __repr__(self) -> str:
         return f"<Classifier {self._model.settings.method}: {self.trained} events, {len(self.classes)} classes>"
+
+    def __getstate__(self) -> bytes:
+        with self._lock:
+            return b"".join(encode(image_of(self._model)))
+
+    def __setstate__(self, snapshot: bytes) -> None:
+        self._model, self._lock = decode(snapshot).model(), threading.RLock()
 
     @property
     def trained(self) -> int:

@@ -32,7 +32,7 @@ def evaluate(
     if plot and not find_spec("matplotlib"):
         raise MissingExtraError("--plot", "plot")
     with Inputs(settings_from(config), label, event_id, ignore) as inputs:
-        model, report = Model(inputs.model_settings), Report()
+        model, report = Model(inputs.model_settings), Report(delay)
         rows = (
             row
             for batch, labelled in inputs.labelled(file)
@@ -53,7 +53,8 @@ def evaluate(
     if plot:
         from nbstream.evaluation.plot import draw
 
-        draw(report, model, Path(file).name, plot)
+        if not draw(report, model, Path(file).name, plot):
+            say("warning: no font has some of the names' characters, so the plot shows boxes: install the Noto fonts")
     inputs.finish()
 
 

@@ -13,13 +13,16 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from nbstream.errors import BadEventError, NbstreamError
 from nbstream.events.files import FileBatch, read_batches
+from nbstream.events.paths import column, holder
 from nbstream.events.shapes import Labelled
 from nbstream.model.examples import Refusals
+from nbstream.model.fields import declared_kind, names_in
+from nbstream.model.kernels.state import IGNORED
 from nbstream.model.settings import ModelSettings
 from nbstream.printable import printable
 from nbstream.settings import Settings
 
-_MAX_LINES_REPORTED = 20
+_MAX_LINES_REPORTED, _MAX_NAMES_SHOWN, _EVENTS_SAMPLED = 20, 50, 200
 
 
 class Inputs:
@@ -46,7 +49,7 @@ class Inputs:
             redirect_stdout=False,
             disable=not sys.stderr.isatty(),
         )
-        self._name = ""
+        self._name, self._is_id_given = "", bool(event_id)
         self.bad_lines = self.blank_labels = 0
 
     def __enter__(self) -> Self:
@@ -71,10 +74,25 @@ class Inputs:
         with _opened(file) as stream:
             size = Path(file).stat().st_size if file != "-" and stream.seekable() else None
             task = self._progress.add_task(printable(self._name), total=size)
-            for batch in read_batches(stream, self._name, self._events, needs_label=needs_label):
+            for number, batch in enumerate(read_batches(stream, self._name, self._events, needs_label=needs_label)):
+                if number == 0:
+                    self._check_names(batch, needs_label)
                 yield batch
                 if size and not stream.closed:
                     self._progress.update(task, completed=stream.tell())
+
+    def _check_names(self, batch: FileBatch, needs_label: bool) -> None:
+        """A mistyped name matches nothing in a file's first events."""
+        paths, documents = batch.shape.settings, batch.documents[:_EVENTS_SAMPLED]
+        if needs_label and sum(map(bool, documents)) > 1 and not any(holder(it, paths.label) for it in batch.documents):
+            found = ", ".join(sorted(set(names_in(documents)))[:_MAX_NAMES_SHOWN])
+            raise NbstreamError(f"{self._name} has no {paths.label!r}: name the label with --label. It has: {found}")
+        if self._is_id_given and not any(holder(it, paths.id) for it in documents):
+            say(f"warning: --id {paths.id} matches nothing at the start of {self._name}")
+        fields = set(names_in(documents if paths.is_flat else column(documents, paths.features)))
+        for pattern in self.ignored:
+            if not any(declared_kind(it, {pattern: "ignore"}) == IGNORED for it in fields):
+                say(f"warning: --ignore {pattern} matches no field at the start of {self._name}")
 
     def labelled(self, file: str) -> Iterator[tuple[FileBatch, Labelled]]:
         """Events that cannot be taken apart are reported here."""

@@ -27,11 +27,12 @@ _FONTS = (
 )
 
 
-def draw(report: Report, model: Model, title: str, path: Path) -> None:
+def draw(report: Report, model: Model, title: str, path: Path) -> bool:
+    """Returns whether every character had a font."""
     installed = {font.name for font in font_manager.fontManager.ttflist}
     style = {"text.parse_math": False, "font.family": [it for it in _FONTS if it in installed]}
-    with mpl.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with mpl.rc_context(style), warnings.catch_warnings(record=True) as complaints:  # type: ignore[arg-type]
+        warnings.filterwarnings("always", "Glyph .* missing")
         figure = Figure(figsize=(13, 10), layout="constrained")
         curve, calibration, confusion, weights = figure.subplots(2, 2).flat
         figures = f"accuracy {report.quality.accuracy:.1%}, log loss {report.quality.log_loss:.3f}"
@@ -44,6 +45,7 @@ def draw(report: Report, model: Model, title: str, path: Path) -> None:
             figure.savefig(path, dpi=110)
         except (OSError, ValueError) as error:
             raise NbstreamError(f"cannot write {path}: {error}") from None
+    return not any("Glyph" in str(it.message) for it in complaints)
 
 
 def _short(text: str) -> str:

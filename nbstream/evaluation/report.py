@@ -1,5 +1,6 @@
 """The figures of a trial, kept in bounded memory."""
 
+from collections import deque
 from operator import eq
 from typing import Any
 
@@ -17,13 +18,14 @@ _MAX_CURVE_POINTS = 100
 
 
 class Report:
-    def __init__(self) -> None:
+    def __init__(self, delay: int) -> None:
+        self._delay = delay
         self.quality = Quality()
         self.bins = np.zeros((3, _BINS))  # events, hits and summed confidence, by confidence
         self.curve = np.zeros((2, _MAX_CURVE_POINTS))  # events and hits, by stretch of the file
         self._stretch = 1
-        self._previous: str | None = None
-        self._repeats = 0
+        self._recent: deque[str] = deque(maxlen=delay + 1)
+        self._changes = self._previous_label_hits = 0
 
     def add(self, lesson: Lesson) -> None:
         if not lesson.labels:
@@ -38,8 +40,10 @@ class Report:
             self._stretch *= 2
             self.curve = np.pad(self.curve[:, ::2] + self.curve[:, 1::2], ((0, 0), (0, _MAX_CURVE_POINTS // 2)))
         self.curve += _tallies(positions // self._stretch, _MAX_CURVE_POINTS, None, hits)
-        self._repeats += sum(map(eq, lesson.labels, [self._previous, *lesson.labels]))
-        self._previous = lesson.labels[-1]
+        for label in lesson.labels:
+            self._changes += not self._recent or label != self._recent[-1]
+            self._previous_label_hits += len(self._recent) > self._delay and label == self._recent[0]
+            self._recent.append(label)
         self.quality.add(lesson)
 
     def summary(self, model: Model) -> dict[str, Any]:
@@ -50,7 +54,7 @@ class Report:
             "log_loss": quality.log_loss,
             "baselines": {
                 "majority": quality.majority_accuracy,
-                "previous_label": self._repeats / quality.events,
+                "previous_label": self._previous_label_hits / quality.events,
             },
             "classes": quality.by_class(),
             "coverage": [
@@ -69,11 +73,13 @@ class Report:
     def _warnings(self, model: Model) -> list[str]:
         events, warnings = self.quality.events, []
         shares = np.array([it["events"] for it in self.quality.by_class().values()]) / events
-        changes, changes_if_shuffled = events - self._repeats, events * (1 - (shares**2).sum())
+        changes, changes_if_shuffled = self._changes, events * (1 - (shares**2).sum())
         if len(shares) < 2:
             return ["every event has the same label, so there is nothing to tell apart"]
         if changes <= max(len(shares), changes_if_shuffled / 20) and changes_if_shuffled > 2 * changes:
             warnings.append("the file is sorted by label, so these figures say little about live events: use --shuffle")
+        if self._delay > events / 100:
+            warnings.append(f"the first {min(self._delay, events):,} events came before any label, and count as misses")
         return warnings + warnings_about(model)
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import timedelta
 
 import numpy as np
 
@@ -20,7 +21,12 @@ _LOCAL_DATE = re.compile(
 
 
 def warnings_about(model: Model) -> list[str]:
-    return [*_twin_labels(model), *_local_dates(model), *_clocks(model), *_giveaways(model)]
+    return [*_twin_labels(model), *_local_dates(model), *_clocks(model), *_giveaways(model), *_timeless(model)]
+
+
+def _timeless(model: Model) -> Iterator[str]:
+    if isinstance(model.settings.half_life, timedelta):
+        yield "a file has no record timestamps, so nothing faded: to try a half-life here, give it in events"
 
 
 def _twin_labels(model: Model) -> Iterator[str]:

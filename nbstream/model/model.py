@@ -71,7 +71,14 @@ class Model:
                 lesson.refused[position] = error
         return lesson
 
-    def forget(self, item: object, label: str, weight: float, tick: float | None = None) -> None:
+    def forget(self, item: object, label: str, weight: float) -> None:
+        """An event that is remembered by id is withdrawn, so that it can be learned again."""
+        if self.settings.revisions and (key := self.revisions.key_of(item, label, weight)) is not None:
+            self._revise(None, None, None, key, None, None)
+        else:
+            self._unlearn(item, label, weight, None)
+
+    def _unlearn(self, item: object, label: str, weight: float, tick: float | None) -> None:
         """Take an event out of the counts. Given its `tick`, it is trusted to be there."""
         store = self.store
         text, refused = serialise([item])
@@ -103,7 +110,7 @@ class Model:
         if version.label is not None:
             self._learn_version(version, lesson if earlier is None else None)
         if earlier is not None and earlier.label in self.store.classes:
-            self.forget(orjson.loads(earlier.features), earlier.label, earlier.weight, earlier.tick)
+            self._unlearn(orjson.loads(earlier.features), earlier.label, earlier.weight, earlier.tick)
         if key is not None:
             self.revisions.remember(key, version)
 

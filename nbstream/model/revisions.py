@@ -1,7 +1,7 @@
 """The last `model.revisions` events by id, so that a later event can correct one."""
 
 from collections import OrderedDict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -46,6 +46,11 @@ class Revisions:
         self.versions: OrderedDict[str, Version] = OrderedDict()
         self.bytes_used = 0
         self._max_events, self._max_bytes = max_events, max_bytes
+
+    def key_of(self, features: Any, label: str, weight: float) -> str | None:
+        """The id of the latest such event."""
+        wanted = revise(None, features, label, weight)[:3]
+        return next((key for key, it in reversed(self.versions.items()) if it[:3] == wanted), None)
 
     def remember(self, key: str, version: Version) -> None:
         if earlier := self.versions.pop(key, None):

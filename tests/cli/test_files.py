@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import sys
-from itertools import pairwise
 
 import pytest
 
@@ -143,8 +142,9 @@ def test_evaluate_scores_each_event_before_it_is_learned(run, delay):
         if number >= delay:
             model.train(ITEMS[number - delay], LABELS[number - delay])
     report = evaluation(run, ROWS, "--delay", str(delay))
-    assert (report["events"], report["accuracy"], report["warnings"]) == (200, hits / 200, [])
-    repeats = sum(a == b for a, b in pairwise(LABELS))
+    warnings = ["the first 7 events came before any label, and count as misses"] if delay else []
+    assert (report["events"], report["accuracy"], report["warnings"]) == (200, hits / 200, warnings)
+    repeats = sum(a == b for a, b in zip(LABELS, LABELS[delay + 1 :], strict=False))
     assert report["baselines"] == {"majority": LABELS.count("ham") / 200, "previous_label": repeats / 200}
     assert report["coverage"][0] == {"min_confidence": 0, "coverage": 1, "accuracy": hits / 200}
     assert sum(it["recall"] * it["events"] for it in report["classes"].values()) == pytest.approx(hits)
@@ -172,6 +172,26 @@ def test_dates_that_are_not_iso_get_a_warning(run, day):
     rows = [row | {"day": day, "iso": "2027-01-31", "version": "1.2.3"} for row in ROWS]
     (warning,) = evaluation(run, rows)["warnings"]
     assert "the dates in the field 'day' are taken as categories" in warning
+
+
+@pytest.mark.parametrize("data", [as_csv(), as_lines(ROWS), as_lines(labelled(200))], ids=["csv", "flat", "nested"])
+def test_a_mistyped_name_is_pointed_out(run, data):
+    assert "warning" not in run("evaluate", "data", "--ignore", "count*", data=data)[2]
+    messages = run("evaluate", "data", "--ignore", "cuontry", "--id", "key")[2]
+    assert "--ignore cuontry matches no field" in messages
+    assert "--id key matches nothing" in messages
+    status, _, messages = run("evaluate", "data", "--label", "verdict")
+    assert (status, messages.count("\n"), "country" in messages, "--label" in messages) == (1, 0, True, True)
+
+
+def test_a_half_life_in_time_is_said_to_do_nothing_on_a_file(run, monkeypatch):
+    monkeypatch.setenv("NBSTREAM_MODEL__HALF_LIFE", "1h")
+    assert "nothing faded" in evaluation(run, ROWS)["warnings"][0]
+
+
+def test_a_plot_says_when_it_has_no_font_for_a_name(run):
+    assert "font" not in run("evaluate", "data", "--plot", "plot.png", data=as_csv())[2]
+    assert "no font" in run("evaluate", "data", "--plot", "plot.png", data=as_csv().replace("spam", "\U00012000"))[2]
 
 
 def test_users_text_stays_text_in_tables_and_plots(run, tmp_path):

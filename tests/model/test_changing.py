@@ -1,6 +1,8 @@
 """Weights, fading, corrections, forgetting, merging and explaining."""
 
+import copy
 import math
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -147,3 +149,31 @@ def test_a_misspelt_keyword_and_uneven_batches_are_refused():
         Classifier(alpah=1)
     with pytest.raises(ValueError, match="as many labels"):
         Classifier().train_many([{}, {}], ["x"])
+
+
+def test_a_forgotten_event_can_be_learned_again_under_its_id():
+    model = Classifier(revisions=10)
+    model.train({"a": "p", "b": 1}, "x", id=1)
+    model.forget({"b": 1, "a": "p"}, "x")
+    assert model.trained == 0
+    model.train({"a": "p", "b": 1}, "x", id=1)
+    assert model.classes == {"x": 1}
+
+
+def test_a_copy_scores_alike_and_goes_its_own_way():
+    items, labels = messages(100)
+    model = trained(items, labels)
+    copied = pickle.loads(pickle.dumps(model))
+    assert copied.score_many(items) == model.score_many(items)
+    copied.train(items[0], "other")
+    assert model.trained == 100
+
+
+@pytest.mark.parametrize("method", ["weighted", "bayes"])
+def test_scores_follow_every_change_however_often_the_same_item_was_scored(method):
+    items, labels = messages(300)
+    model = Classifier(method=method)
+    for change in (lambda: model.train_many(items, labels), lambda: model.forget(items[0], labels[0])) * 2:
+        model.score_many(items)
+        change()
+        assert model.score_many(items) == copy.deepcopy(model).score_many(items)

@@ -1,11 +1,13 @@
 """`frequency` and `bayes` give their sources' figures."""
 
+import numba
 import numpy as np
 import pytest
 from sklearn.naive_bayes import CategoricalNB, MultinomialNB
 
 from nbstream import Classifier
 from nbstream.demo.feeds import table_events, table_row
+from nbstream.model.kernels.arithmetic import logarithm
 from tests.support.models import trained
 
 CAT = {"species": "Cat"}
@@ -84,3 +86,8 @@ def test_bayes_agrees_with_scikit_learn_on_text(alpha):
     model = trained(items, labels, method="bayes", alpha=alpha, fields={"text": "text"})
     ours = [[it[str(c)] for c in range(3)] for it in model.score_many(items)]
     assert np.abs(ours - MultinomialNB(alpha=alpha).fit(table, labels).predict_proba(table)).max() < 1e-9
+
+
+def test_the_kernels_logarithm_agrees_with_the_librarys():
+    values = np.exp(np.random.default_rng(0).uniform(-200, 200, 1000))
+    assert list(map(numba.njit(lambda it: logarithm(it)), values)) == pytest.approx(np.log(values), abs=1e-12, rel=0)

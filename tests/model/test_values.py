@@ -180,3 +180,12 @@ def test_classes_and_fields_have_limits():
     small.train({"b": "x"}, "p")
     with pytest.raises(BadEventError, match=r"model\.fields"):
         small.train_many(({str(i): 1} for i in range(500)), ["p"] * 500)
+
+
+@pytest.mark.parametrize("method", ["weighted", "bayes"])
+def test_a_declared_category_is_compared_as_written(method):
+    codes = ["1.10", "1.1", "250.00", "1e3", "1000", "12"]
+    model = Classifier(method=method, fields={"code": "category"})
+    model.train_many([{"code": it} for it in codes], codes)
+    asked = [*codes, 12, 12.0, "12.0", 1.1]
+    assert [model.classify({"code": it}) for it in asked] == [*codes, "12", "12", "12", "1.1"]

@@ -10,6 +10,7 @@ from nbstream.model.kernels.literals import (
     DOT,
     MINUS,
     category_code,
+    code_as_written,
     is_digit,
     read_moment,
     read_number,
@@ -137,11 +138,10 @@ def emit_value(
     slots = state.tally[0]["max_pairs"] + SLOTS_PER_FIELD * field
     is_weighted = state.tally[0]["method"] == WEIGHTED
     lead = text[np.uint64(start)]
-    if declared != AS_TEXT and (is_digit(lead) or lead == MINUS or lead == DOT):
-        if is_weighted:
-            how = EXACT if declared == AS_CATEGORY else NUMBER
-        else:
-            how = CATEGORY if declared == AS_NUMBER else EXACT
+    if declared == AS_CATEGORY:
+        code = code_as_written(text, start, stop, code)
+    elif declared != AS_TEXT and (is_digit(lead) or lead == MINUS or lead == DOT):
+        how = NUMBER if is_weighted else CATEGORY if declared == AS_NUMBER else EXACT
         if _emit_number(work, text, start, stop, code, slots, how):
             return
     has_held_prose = lenient and state.slots[slots + WORDS]["totals"] != ABSENT

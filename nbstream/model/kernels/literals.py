@@ -114,3 +114,16 @@ def category_code(text: Array, start: int, stop: int, code: np.uint64) -> np.uin
             return code
         folded = extend(folded, word[i])
     return folded
+
+
+@step
+def code_as_written(text: Array, start: int, stop: int, code: np.uint64) -> np.uint64:
+    """`code`, so that 1.10 is not 1.1. But 12.0 is 12: exports write whole numbers so in a column with gaps."""
+    if stop - start < 3 or text[stop - 2] != DOT or text[stop - 1] != ZERO:
+        return code
+    whole = EMPTY_HASH
+    for at in range(start, stop - 2):
+        if not (is_digit(text[at]) or (at == start and text[at] == MINUS)):
+            return code
+        whole = extend(whole, text[at])
+    return whole
