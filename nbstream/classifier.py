@@ -72,11 +72,7 @@ class Classifier:
         With `revisions`, a known `id` revises that event: `item` may then be None, and a `label` of None withdraws it.
         """
         self.train_many(
-            [item],
-            [label],
-            None if weight is None else [weight],
-            ids=[id],
-            times=None if time is None else [time],
+            [item], [label], None if weight is None else [weight], ids=[id], times=None if time is None else [time]
         )
 
     def train_many(

@@ -6,15 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    FilePath,
-    SecretStr,
-    StringConstraints,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, FilePath, SecretStr, StringConstraints, field_validator, model_validator
 
 from nbstream.errors import SettingsError
 from nbstream.model.settings import Duration, ModelSettings, Section, dotted_table, from_text

@@ -29,11 +29,11 @@ def demo(
     import orjson
 
     from nbstream.broker.embedded import EmbeddedBroker
-    from nbstream.cli.display import console
     from nbstream.cli.inputs import Inputs
     from nbstream.cli.outgoing import outgoing
     from nbstream.demo.feeds import tickets
     from nbstream.demo.show import show_stream, show_table
+    from nbstream.display import console
     from nbstream.errors import NbstreamError
     from nbstream.monitoring.logs import start_logging
     from nbstream.settings import EventSettings
@@ -51,11 +51,6 @@ def demo(
             show_table(broker, output)
             output.print("Now a stream of made-up support tickets, routed to five teams:\n", style="bold")
         show_stream(
-            broker,
-            output,
-            inputs.model_settings,
-            settings.http,
-            chain(first, feed),
-            math.inf if stay else seconds,
+            broker, output, inputs.model_settings, settings.http, chain(first, feed), math.inf if stay else seconds
         )
     inputs.finish()

@@ -23,8 +23,8 @@ def evaluate(
     """Is it any good on this data? Scores each event, then learns it."""
     from importlib.util import find_spec
 
-    from nbstream.cli.display import print_json
     from nbstream.cli.inputs import Inputs, say
+    from nbstream.display import print_json
     from nbstream.evaluation.report import Report
     from nbstream.evaluation.trial import rows_of, run_trial, shuffled
     from nbstream.model.model import Model
@@ -59,7 +59,7 @@ def evaluate(
 
 
 def _show(summary: dict[str, Any]) -> None:
-    from nbstream.cli.display import console, percent, table
+    from nbstream.display import console, percent, table
 
     baselines, classes = summary["baselines"], list(summary["classes"].items())
     overall = [
@@ -72,9 +72,7 @@ def _show(summary: dict[str, Any]) -> None:
     extent = f" ({_MAX_CLASSES_SHOWN} of {len(classes)}; --json has all)" if len(classes) > _MAX_CLASSES_SHOWN else ""
     console().print(
         table(
-            f"{summary['events']:,} events, each scored before it was learned",
-            ("", ">accuracy", ">log loss"),
-            overall,
+            f"{summary['events']:,} events, each scored before it was learned", ("", ">accuracy", ">log loss"), overall
         ),
         table(f"By class{extent}", ("class", ">events", ">precision", ">recall"), by_class[:_MAX_CLASSES_SHOWN]),
         table("Choosing output.min_confidence", (">at least", ">answered", ">accuracy"), coverage),

@@ -9,14 +9,13 @@ _VALUES_PER_CLASS, _MAX_ROWS = 5, 30
 
 def inspect(
     path: Annotated[
-        str | None,
-        typer.Argument(metavar="[PATH]", help="A snapshot file or location; by default snapshots.location."),
+        str | None, typer.Argument(metavar="[PATH]", help="A snapshot file or location; by default snapshots.location.")
     ] = None,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
     """Show what a snapshot has learned."""
-    from nbstream.cli.display import print_json
+    from nbstream.display import print_json
     from nbstream.model.describing import describe_fields, telling_values
     from nbstream.snapshots.files import naming
     from nbstream.snapshots.history import snapshot_at
@@ -40,7 +39,7 @@ def inspect(
 
 
 def _show(summary: dict[str, Any]) -> None:
-    from nbstream.cli.display import console, percent, table
+    from nbstream.display import console, percent, table
 
     facts = [
         ("events", f"{summary['trained']:,}"),
@@ -66,12 +65,7 @@ def _show(summary: dict[str, Any]) -> None:
     output.print(table("Model", ("", ""), facts))
     for title, columns, rows, limit in (
         ("Classes", ("class", ">events", ">share"), classes, _MAX_ROWS),
-        (
-            "Fields",
-            ("field", "kind", ">weight", ">values"),
-            [it for it in fields if it[1] != "pair"],
-            2 * _MAX_ROWS,
-        ),
+        ("Fields", ("field", "kind", ">weight", ">values"), [it for it in fields if it[1] != "pair"], 2 * _MAX_ROWS),
         ("Pairs", ("fields", "kind", ">weight", ">values"), pairs, _VALUES_PER_CLASS),
         ("Most telling values", ("class", "field", "value", ">events", ">in the class"), telling, _MAX_ROWS),
     ):

@@ -33,10 +33,7 @@ def outgoing(inputs: Inputs, file: str, events: EventSettings, *, with_labels: b
             parts = examples.features, examples.labels, examples.weights
         else:
             questions = batch.shape.questions(batch.documents, batch.refused)
-            positions, refused = (
-                [at for at in range(len(ids)) if at not in questions.refused],
-                questions.refused,
-            )
+            positions, refused = ([at for at in range(len(ids)) if at not in questions.refused], questions.refused)
             parts = [questions.features[at] for at in positions], None, None
         raw = batch.raw if batch.shape.settings.paths() == events.paths() and not inputs.ignored else None
         records = []

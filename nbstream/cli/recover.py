@@ -9,8 +9,7 @@ from nbstream.errors import NbstreamError
 
 def recover(
     origin: Annotated[
-        str | None,
-        typer.Option("--from", metavar="PATH", help="The snapshot, or the location, whose model to keep."),
+        str | None, typer.Option("--from", metavar="PATH", help="The snapshot, or the location, whose model to keep.")
     ] = None,
     skip: Annotated[
         list[str] | None,

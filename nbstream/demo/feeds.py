@@ -23,20 +23,7 @@ _TEAMS = {
     "bugs": "crash error blank slow freeze timeout button export upload broken update screen",
     "sales": "quote seats demo trial upgrade contract volume plan reseller pilot pricing annual",
 }
-_FILLER = (
-    "please",
-    "help",
-    "my",
-    "the",
-    "again",
-    "today",
-    "urgent",
-    "about",
-    "our",
-    "still",
-    "thanks",
-    "with",
-)
+_FILLER = ("please", "help", "my", "the", "again", "today", "urgent", "about", "our", "still", "thanks", "with")
 _PRODUCTS = 400
 
 

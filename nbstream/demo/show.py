@@ -13,9 +13,9 @@ from rich.live import Live
 from rich.text import Text
 
 from nbstream.broker.embedded import EmbeddedBroker
-from nbstream.cli.display import percent, table
 from nbstream.demo import feeds
 from nbstream.demo.stage import Stage, staged
+from nbstream.display import percent, table
 from nbstream.model.examples import Features
 from nbstream.model.settings import ModelSettings
 from nbstream.settings import HttpSettings
@@ -31,22 +31,12 @@ def show_table(broker: EmbeddedBroker, console: Console) -> None:
     rows = [(*features.values(), label) for features, label in events]
     console.print(
         table(
-            'Who buys a computer? These go to a training topic (method "bayes")',
-            (*feeds.TABLE_COLUMNS, "buys"),
-            rows,
+            'Who buys a computer? These go to a training topic (method "bayes")', (*feeds.TABLE_COLUMNS, "buys"), rows
         )
     )
     topics = {name: f"table.{name}" for name in ("train", "score", "output", "dead_letter")}
-    wanted = {
-        "topics": topics,
-        "kafka": {"group_id": "table"},
-        "model": {"method": "bayes"},
-        "http": {"port": 0},
-    }
-    with (
-        console.status("Starting a worker (the first run compiles for a while)"),
-        staged(broker, wanted) as stage,
-    ):
+    wanted = {"topics": topics, "kafka": {"group_id": "table"}, "model": {"method": "bayes"}, "http": {"port": 0}}
+    with console.status("Starting a worker (the first run compiles for a while)"), staged(broker, wanted) as stage:
         stage.send("train", [orjson.dumps({"features": features, "label": label}) for features, label in events])
         while stage.worker.model.trained < len(events):
             stage.results(_TICK_SECONDS)

@@ -30,10 +30,7 @@ class Report:
     def add(self, lesson: Lesson) -> None:
         if not lesson.labels:
             return
-        hits, confidences = (
-            np.fromiter(map(eq, lesson.labels, lesson.guesses), float),
-            np.array(lesson.confidences),
-        )
+        hits, confidences = (np.fromiter(map(eq, lesson.labels, lesson.guesses), float), np.array(lesson.confidences))
         self.bins += _tallies(np.minimum(confidences * _BINS, _BINS - 1).astype(int), _BINS, None, hits, confidences)
         positions = self.quality.events + np.arange(len(hits))
         while positions[-1] >= self._stretch * _MAX_CURVE_POINTS:

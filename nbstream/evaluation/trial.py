@@ -30,12 +30,7 @@ Outcome = tuple[Lesson, dict[int, BadEventError]]  # refusals by line
 
 def rows_of(examples: Examples, lines: Iterable[int]) -> Iterator[Row]:
     return map(
-        Row,
-        lines,
-        examples.features,
-        examples.labels,
-        examples.weights or repeat(None),
-        examples.ids or repeat(None),
+        Row, lines, examples.features, examples.labels, examples.weights or repeat(None), examples.ids or repeat(None)
     )
 
 

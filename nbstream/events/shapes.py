@@ -72,13 +72,7 @@ class Shape:
         ids = self._ids(documents, refused if revisable else {})
         if revisable and self.settings.is_flat:
             features = [it if key is None or {*names_in(it)} else None for it, key in zip(features, ids, strict=True)]
-        parts: list[Any] = [
-            features,
-            labels,
-            weights if any(weights) else None,
-            ids if revisable else None,
-            times,
-        ]
+        parts: list[Any] = [features, labels, weights if any(weights) else None, ids if revisable else None, times]
         positions: Sequence[int] = range(len(documents))
         if refused:
             positions = [it for it in positions if it not in refused]
@@ -88,10 +82,7 @@ class Shape:
     def document(self, features: Features, event_id: object, label: object = None, weight: object = None) -> Document:
         """Put an event together in this shape."""
         document: Document = dict(features) if self.settings.is_flat else {}
-        parts = [
-            (None if self.settings.is_flat else self.settings.features, features),
-            (self.settings.id, event_id),
-        ]
+        parts = [(None if self.settings.is_flat else self.settings.features, features), (self.settings.id, event_id)]
         for path, value in [*parts, (self.settings.label, label), (self._weight, weight)]:
             if path and value is not None:
                 place(document, path, value)
@@ -128,11 +119,7 @@ class Shape:
 
 
 def _check(
-    values: list[Any],
-    trusted: set[type],
-    check: Callable[[Any], object],
-    refused: Refusals,
-    stand_in: object = None,
+    values: list[Any], trusted: set[type], check: Callable[[Any], object], refused: Refusals, stand_in: object = None
 ) -> None:
     """Replace each value of an untrusted type by what `check` makes of it. An event's first refusal stands."""
     if {*map(type, values)} <= trusted:

@@ -50,10 +50,7 @@ class Table:
                     yield line, self._event(row)
             except csv.Error as error:
                 if has_begun:
-                    yield (
-                        line,
-                        BadEventError("invalid_csv", f"the row is not valid CSV ({error}): check its quotes"),
-                    )
+                    yield (line, BadEventError("invalid_csv", f"the row is not valid CSV ({error}): check its quotes"))
             except BadEventError as error:
                 yield line, error
 

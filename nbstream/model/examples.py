@@ -12,13 +12,7 @@ import orjson
 from nbstream.errors import BadEventError
 from nbstream.model.kernels import scanner
 from nbstream.model.kernels.state import Array
-from nbstream.model.limits import (
-    MAX_DEPTH,
-    MAX_EVENT_FIELDS,
-    MAX_EVENT_VALUES,
-    MAX_LABEL_CHARACTERS,
-    MAX_WEIGHT,
-)
+from nbstream.model.limits import MAX_DEPTH, MAX_EVENT_FIELDS, MAX_EVENT_VALUES, MAX_LABEL_CHARACTERS, MAX_WEIGHT
 
 Features = dict[str, Any]
 Refusals = dict[int, BadEventError]  # by position in the batch
@@ -26,10 +20,7 @@ Refusals = dict[int, BadEventError]  # by position in the batch
 _FAULTS = {
     scanner.TOO_DEEP: ("too_deep", f"the features nest deeper than {MAX_DEPTH} levels: flatten them"),
     scanner.TOO_MANY_FIELDS: ("too_many_fields", f"the event has over {MAX_EVENT_FIELDS} fields: send fewer"),
-    scanner.TOO_MANY_VALUES: (
-        "too_large",
-        f"the event has over {MAX_EVENT_VALUES} values: shorten its text or arrays",
-    ),
+    scanner.TOO_MANY_VALUES: ("too_large", f"the event has over {MAX_EVENT_VALUES} values: shorten its text or arrays"),
     scanner.NOT_LEARNED: ("not_learned", "this event was not learned with this label and weight"),
 }
 

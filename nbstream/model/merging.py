@@ -24,8 +24,7 @@ def merged(first: Model, second: Model) -> Model:
     store, other = model.store, second.store
     own_events = model.trained
     store.introduce(
-        other.classes,
-        (name for name, it in other.fields.items() if other.state.fields[it]["declared"] != IGNORED),
+        other.classes, (name for name, it in other.fields.items() if other.state.fields[it]["declared"] != IGNORED)
     )
     classes = np.array([store.classes[name] for name in other.classes], np.intp)
     slots = _match_slots(store, other)
@@ -59,10 +58,7 @@ def _match_slots(store: Store, other: Store) -> Array:
         if int(pair["salt"]) not in pairs and tally["pairs"] < tally["max_pairs"]:
             ours = pairs[int(pair["salt"])] = int(tally["pairs"])
             state.slots[ours] = pair
-            state.slots[ours]["field"], state.slots[ours]["partner"] = (
-                fields[pair["field"]],
-                fields[pair["partner"]],
-            )
+            state.slots[ours]["field"], state.slots[ours]["partner"] = (fields[pair["field"]], fields[pair["partner"]])
             state.slots[ours]["totals"] = ABSENT
             tally["pairs"] += 1
         slots[theirs] = pairs.get(int(pair["salt"]), ABSENT)

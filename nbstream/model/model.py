@@ -131,22 +131,12 @@ class Model:
         text, refused = serialise(examples.features)
         weights = np.array([weight or 1.0 for weight in examples.weights]) if examples.weights else np.ones(count)
         batch = learning.Batch(
-            text,
-            self._numbers(labels),
-            weights,
-            ticks,
-            np.full(tested, ABSENT),
-            np.zeros(tested),
-            np.zeros(tested),
+            text, self._numbers(labels), weights, ticks, np.full(tested, ABSENT), np.zeros(tested), np.zeros(tested)
         )
         position, at = 0, 1
         for stop in [*refused, count]:
             at = self._run(
-                batch._replace(labels=batch.labels[:stop]) if refused else batch,
-                labels,
-                position,
-                at,
-                refused,
+                batch._replace(labels=batch.labels[:stop]) if refused else batch, labels, position, at, refused
             )
             position, at = stop + 1, at + len(b"{},")
         if not test:
@@ -162,12 +152,7 @@ class Model:
         return np.fromiter(map(self.store.classes.get, labels, repeat(ABSENT)), np.int32, len(labels))
 
     def _run(
-        self,
-        batch: learning.Batch,
-        labels: Sequence[str],
-        position: int,
-        at: int,
-        refused: dict[int, BadEventError],
+        self, batch: learning.Batch, labels: Sequence[str], position: int, at: int, refused: dict[int, BadEventError]
     ) -> int:
         """Run the kernel to the end of the batch, giving it what it asks for. Returns the byte where it ended."""
         store, resumed = self.store, False

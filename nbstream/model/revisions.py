@@ -24,8 +24,7 @@ def revise(earlier: Version | None, features: Features | None, label: str | None
     if earlier is None:
         if features is None or label is None:
             raise BadEventError(
-                "unknown_id",
-                "no remembered event has this id: send its features and label, or raise model.revisions",
+                "unknown_id", "no remembered event has this id: send its features and label, or raise model.revisions"
             )
         earlier = Version(b"{}", None, 1.0, 0.0)
     merged = _overlay(orjson.loads(earlier.features), orjson.loads(to_json({} if features is None else features)))

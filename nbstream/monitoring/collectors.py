@@ -87,16 +87,8 @@ class LiveQuality(Collector):
         quality = self.quality()
         for name, documentation, value in (
             ("quality_window_events", "Recent training events behind the quality metrics.", quality.events),
-            (
-                "accuracy_ratio",
-                "Share of recent training events whose label was predicted.",
-                quality.accuracy,
-            ),
-            (
-                "majority_accuracy_ratio",
-                "Accuracy of always naming their commonest class.",
-                quality.majority_accuracy,
-            ),
+            ("accuracy_ratio", "Share of recent training events whose label was predicted.", quality.accuracy),
+            ("majority_accuracy_ratio", "Accuracy of always naming their commonest class.", quality.majority_accuracy),
             ("log_loss", "Mean log loss of recent training events.", quality.log_loss),
         ):
             yield GaugeMetricFamily(f"nbstream_{name}", documentation, value)

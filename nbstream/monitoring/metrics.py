@@ -4,14 +4,7 @@ import platform
 from collections.abc import Callable
 from functools import partial
 
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Info,
-    ProcessCollector,
-    disable_created_metrics,
-)
+from prometheus_client import CollectorRegistry, Counter, Gauge, Info, ProcessCollector, disable_created_metrics
 
 from nbstream import __version__
 from nbstream.model.model import Model
@@ -41,16 +34,12 @@ class Metrics:
         self.rejected = {stream: events.labels(stream, "dead_letter") for stream in ("train", "score")}
         self.dead_letters = counter("dead_letters", "Dead letters by their cause.", "stream", "reason")
         failures = counter(
-            "kafka_failures",
-            "Times that reading, writing or committing failed and was begun again.",
-            "stream",
+            "kafka_failures", "Times that reading, writing or committing failed and was begun again.", "stream"
         )
         self.kafka_failures = {stream: failures.labels(stream) for stream in ("train", "score")}
         self.expired = counter("expired_offsets", "Times that a scoring partition lost events before they were scored.")
         self.latency = BatchHistogram(
-            "nbstream_latency_seconds",
-            "From a scoring record's timestamp until its result is sent.",
-            _LATENCY_BOUNDS,
+            "nbstream_latency_seconds", "From a scoring record's timestamp until its result is sent.", _LATENCY_BOUNDS
         )
 
         self.quality, self.predictions = LiveQuality(), Predictions()

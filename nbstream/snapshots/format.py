@@ -93,10 +93,7 @@ def _snapshot(header: dict[str, Any], data: memoryview) -> Snapshot:
         arrays[name] = np.frombuffer(data, descr_to_dtype(description), math.prod(shape), at).reshape(shape)
         at += arrays[name].nbytes
     revisions = [
-        (
-            str(key),
-            Version(features.encode(), None if label is None else str(label), float(weight), float(tick)),
-        )
+        (str(key), Version(features.encode(), None if label is None else str(label), float(weight), float(tick)))
         for key, features, label, weight, tick in header["revisions"]
     ]
     source = None if header["source"] is None else Source.model_validate(header["source"])

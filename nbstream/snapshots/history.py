@@ -63,8 +63,7 @@ class History:
             with suppress(ValueError):
                 entries.append(Entry(int(match[1]), datetime.fromisoformat(match[2]), match[3], match[0]))
         return sorted(
-            (it for it in entries if it.name not in self.damaged and lineage in (None, it.lineage)),
-            reverse=True,
+            (it for it in entries if it.name not in self.damaged and lineage in (None, it.lineage)), reverse=True
         )
 
     def newest(self, opener: Callable[[Snapshot], Opened], lineage: str | None = None) -> tuple[Entry, Opened] | None:

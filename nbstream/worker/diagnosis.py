@@ -28,10 +28,7 @@ def diagnose(settings: Settings) -> Iterator[Finding]:
     try:
         with cluster_for(settings.kafka) as cluster:
             topics = {setting: cluster.topic(name) for setting, name in settings.topics.by_setting.items()}
-            yield (
-                "ok",
-                f"{client_name(settings.kafka)} reached Kafka at {','.join(settings.kafka.bootstrap_servers)}",
-            )
+            yield ("ok", f"{client_name(settings.kafka)} reached Kafka at {','.join(settings.kafka.bootstrap_servers)}")
             for setting, topic in topics.items():
                 yield from _topic(cluster, settings, setting, topic)
             if history and (train := topics["train"]) and (score := topics["score"]):
@@ -48,15 +45,9 @@ def _topic(cluster: Cluster, settings: Settings, setting: str, topic: Topic | No
         will_be_created = f"the topic {settings.topics.by_setting[setting]} will be created"
         yield (("ok", will_be_created) if settings.topics.create else ("error", str(missing_topic(settings, setting))))
         return
-    yield (
-        "ok",
-        f"the topic {topic.name} has {len(topic.partitions)} partition{'s' * (len(topic.partitions) > 1)}",
-    )
+    yield ("ok", f"the topic {topic.name} has {len(topic.partitions)} partition{'s' * (len(topic.partitions) > 1)}")
     if not (config := cluster.topic_config(topic.name)):
-        yield (
-            "warning",
-            f"cannot see the retention or size limit of {topic.name}: allow DescribeConfigs on it",
-        )
+        yield ("warning", f"cannot see the retention or size limit of {topic.name}: allow DescribeConfigs on it")
         return
     policy = config["cleanup.policy"]
     if "compact" in policy:
@@ -72,7 +63,4 @@ def _topic(cluster: Cluster, settings: Settings, setting: str, topic: Topic | No
         and (config["retention.ms"], config["retention.bytes"]) != ("-1", "-1")
     ):
         cure = "back them up, or set retention.ms=-1 and retention.bytes=-1"
-        yield (
-            "warning",
-            f"{topic.name} has limited retention, so snapshots become the only copy of the model: {cure}",
-        )
+        yield ("warning", f"{topic.name} has limited retention, so snapshots become the only copy of the model: {cure}")

@@ -22,12 +22,7 @@ log = logging.getLogger(__name__)
 
 class Saver:
     def __init__(
-        self,
-        history: History,
-        settings: SnapshotSettings,
-        restored: Restored,
-        trainer: Trainer,
-        metrics: Metrics,
+        self, history: History, settings: SnapshotSettings, restored: Restored, trainer: Trainer, metrics: Metrics
     ) -> None:
         self._history, self._settings, self._trainer, self._metrics = history, settings, trainer, metrics
         self._model, self._lineage = restored.model, lineage_of(restored.source, restored.model.settings)

@@ -33,10 +33,7 @@ _TOO_LARGE = (
 class Scorer:
     def __init__(self, cluster: Cluster, settings: Settings, model: Model, metrics: Metrics) -> None:
         self._cluster, self._settings, self._model, self._metrics = cluster, settings, model, metrics
-        self._shape, self._dead_letters = (
-            Shape(settings.events),
-            DeadLetters("score", settings.topics, metrics),
-        )
+        self._shape, self._dead_letters = (Shape(settings.events), DeadLetters("score", settings.topics, metrics))
         self._session: Session | None = None
         self._live_until = 0.0
         self.retry = Retry()

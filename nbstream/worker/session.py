@@ -103,8 +103,6 @@ class Session:
 
     def _expired(self, partition: int) -> None:
         log.error(
-            "%s partition %d has lost events that were never scored; reading it from its start",
-            self._topic,
-            partition,
+            "%s partition %d has lost events that were never scored; reading it from its start", self._topic, partition
         )
         self._metrics.expired.inc()

@@ -26,10 +26,7 @@ _HURRIED_SECONDS, _UNHURRIED_SECONDS = 0.001, 0.015  # about how long a batch ta
 class Trainer:
     def __init__(self, cluster: Cluster, settings: Settings, model: Model, source: Source, metrics: Metrics) -> None:
         self._cluster, self._model, self._source, self._metrics = cluster, model, source, metrics
-        self._shape, self._dead_letters = (
-            Shape(settings.events),
-            DeadLetters("train", settings.topics, metrics),
-        )
+        self._shape, self._dead_letters = (Shape(settings.events), DeadLetters("train", settings.topics, metrics))
         self._reader: LogReader | None = None
         self._writer: Writer | None = None
         self._undelivered: tuple[Records, Refusals] | None = None

@@ -41,8 +41,7 @@ def build(client: Any, config: Config) -> Any:
     with trying("connect to Kafka"):
         try:
             return client(
-                **{name: it for name, it in config.items() if name in client.DEFAULT_CONFIG},
-                kafka_client=network,
+                **{name: it for name, it in config.items() if name in client.DEFAULT_CONFIG}, kafka_client=network
             )
         except errors.KafkaError:
             for opened in networks:

@@ -84,10 +84,7 @@ class LibrdkafkaCluster(Cluster):
         asked = self._admin.describe_topics(TopicCollection([name]), request_timeout=REQUEST_SECONDS)
         if not (found := self._await(asked, f"describe the topic {name}", KafkaError.UNKNOWN_TOPIC_OR_PART)):
             return None
-        halves = (
-            found[name].topic_id.get_most_significant_bits(),
-            found[name].topic_id.get_least_significant_bits(),
-        )
+        halves = (found[name].topic_id.get_most_significant_bits(), found[name].topic_id.get_least_significant_bits())
         topic_id = "".join(f"{half % 2**64:016x}" for half in halves)
         return Topic(name, topic_id if any(halves) else None, sorted(it.id for it in found[name].partitions))
 

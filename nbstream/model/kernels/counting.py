@@ -5,17 +5,7 @@ import numpy as np
 from nbstream.model.kernels.arithmetic import row_total
 from nbstream.model.kernels.compiler import inline, step
 from nbstream.model.kernels.hashing import locate
-from nbstream.model.kernels.state import (
-    ABSENT,
-    CLASS_ROW,
-    NUMBER,
-    PAIR,
-    SPELLING_BYTES,
-    Array,
-    Record,
-    State,
-    Work,
-)
+from nbstream.model.kernels.state import ABSENT, CLASS_ROW, NUMBER, PAIR, SPELLING_BYTES, Array, Record, State, Work
 
 _ROUNDING = 1e-9  # what is left after a subtraction is rounding error if it is this small a share
 

@@ -58,11 +58,7 @@ def offer(state: State, work: Work, label: int, weight: float, tick: float) -> N
     while tally["samples"] >= size or tally["sampled_atoms"] + atoms > tally["max_sampled_atoms"]:
         _remove(state, random_sample(tally))
     sample = state.samples[tally["samples"]]
-    sample["fingerprint"], sample["start"], sample["atoms"] = (
-        _fingerprint(state, work),
-        tally["arena_end"],
-        atoms,
-    )
+    sample["fingerprint"], sample["start"], sample["atoms"] = (_fingerprint(state, work), tally["arena_end"], atoms)
     sample["label"], sample["weight"], sample["tick"] = label, weight, tick
     for i in range(atoms):
         state.arena[tally["arena_end"] + i] = work.atoms[i]

@@ -93,10 +93,7 @@ def _drop_repeats(state: State, work: Work) -> None:
         if work.seen[place] == ABSENT or (counts_words and state.slots[slot]["kind"] >= WORDS):
             work.seen[place] = kept
             atoms[kept]["code"], atoms[kept]["slot"] = code, slot
-            work.spans[kept]["start"], work.spans[kept]["stop"] = (
-                work.spans[i]["start"],
-                work.spans[i]["stop"],
-            )
+            work.spans[kept]["start"], work.spans[kept]["stop"] = (work.spans[i]["start"], work.spans[i]["stop"])
             kept += 1
     event["atoms"] = kept
 

@@ -11,10 +11,11 @@ from nbstream.model.kernels.textbook import set_priors
 from nbstream.model.kernels.weighted import presence, score_weighted
 
 _WARM_UP_EVENTS = 20
-_SETTLING_EVENTS, _MIN_STEP_SHARE = 20_000, 1 / 16
+_SETTLING_EVENTS, _RARE_SETTLING_EVENTS, _MIN_STEP_SHARE = 20_000, 4000, 1 / 16
 _RATE = 0.12
 _INITIAL_SQUARES, _SQUARES_KEPT = 2.0, 0.9999
-_EARLY_PAIR_PENALTY, _PAIR_PENALTY = 10.0, 0.001  # L1, on the whole log loss and on each step: pairs cost time
+# L1 penalties, since pairs cost time: on the whole log loss, and on each step by how much there is to get wrong.
+_EARLY_PAIR_PENALTY, _PAIR_PENALTY = 10.0, 0.003
 _AVERAGED_SHARE, _MAX_AVERAGED_STEPS = 0.25, 500
 _USUAL_WEIGHT_PACE = 0.02
 
@@ -32,13 +33,14 @@ def _move(tuned: Record, gradient: float, penalty: float, floor: float, pace: fl
 def _descend(state: State, work: Work, label: int, importance: float, pace: float) -> None:
     tally, errors, g = state.tally[0], work.scores, presence(state, work)
     errors[label] -= 1
-    prior_gradient = 0.0
+    prior_gradient, commonest = 0.0, -np.inf
     for c in range(tally["classes"]):
         errors[c] *= importance
+        commonest = max(commonest, work.priors[c])
         prior_gradient += g * errors[c] * work.priors[c]
         _move(state.classes[c]["bias"], g * errors[c], 0.0, -np.inf, pace)
     _move(tally["prior_weight"], prior_gradient, 0.0, 0.0, pace)
-    pair_penalty = _EARLY_PAIR_PENALTY / tally["trained"] + _PAIR_PENALTY
+    pair_penalty = _EARLY_PAIR_PENALTY / tally["trained"] + _PAIR_PENALTY * min(0.5, 1 - np.exp(commonest))
     for place in range(work.event[0]["places"]):
         slot, gradient = state.slots[work.places[place]["slot"]], 0.0
         for c in range(tally["classes"]):
@@ -72,9 +74,13 @@ def tune(state: State, work: Work, class_events: int) -> None:
 
 @inline
 def tune_if_due(state: State, work: Work, class_events: int) -> None:
-    """A step costs more than all the rest of learning. Once weights have had time to settle, fewer do as well."""
-    settled = min(class_events, state.tally[0]["faded_events"])
-    if settled < _SETTLING_EVENTS or uniform(state.tally[0]) < max(_MIN_STEP_SHARE, _SETTLING_EVENTS / settled):
+    """A step costs more than all the rest of learning. Once every class has had many events, fewer steps do as well."""
+    tally, rarest = state.tally[0], class_events
+    for c in range(tally["classes"]):
+        if state.classes[c]["events"] > _WARM_UP_EVENTS:  # a few mistyped labels are no reason to go on
+            rarest = min(rarest, state.classes[c]["events"])
+    share = max(_SETTLING_EVENTS / min(class_events, tally["faded_events"]), _RARE_SETTLING_EVENTS / rarest)
+    if share >= 1 or uniform(tally) < max(share, _MIN_STEP_SHARE):
         tune(state, work, class_events)
 
 
