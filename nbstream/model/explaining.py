@@ -12,7 +12,6 @@ from nbstream.model.kernels.state import ABSENT, Array
 from nbstream.model.model import Model
 
 _MAX_VALUE_CHARACTERS = 80
-_MAX_CONTRIBUTION = 1000.0  # with alpha = 0, one value can rule a class out
 
 
 class Reason(TypedDict):
@@ -32,13 +31,13 @@ def explain(model: Model, item: object, scores: Array, limit: int | None = None)
     event, raw = work.event[0], text.tobytes()
     fields = store.state.slots["field"][work.atoms["slot"][: event["atoms"]]].tolist()
     spans, terms = work.spans[: event["atoms"]].tolist(), work.terms[: event["terms"]]
+    values = [(field, raw[start:stop]) for field, (start, stop) in zip(fields, spans, strict=True)]
     # A number and its exact value, or a word that is also the whole value, are one reason.
     totals: dict[tuple[tuple[int, bytes], ...], float] = defaultdict(float)
-    clipped = np.nan_to_num(contributions[: len(terms)], posinf=_MAX_CONTRIBUTION, neginf=-_MAX_CONTRIBUTION).tolist()
-    for atom, partner, contribution in zip(terms["atom"].tolist(), terms["partner"].tolist(), clipped, strict=True):
+    columns = terms["atom"].tolist(), terms["partner"].tolist(), contributions[: len(terms)].tolist()
+    for atom, partner, contribution in zip(*columns, strict=True):
         if contribution:
-            atoms = (atom,) if partner == ABSENT else (atom, partner)
-            totals[tuple((fields[it], raw[slice(*spans[it])]) for it in atoms)] += contribution
+            totals[(values[atom],) if partner == ABSENT else (values[atom], values[partner])] += contribution
     return [
         Reason(
             field=" & ".join(store.field_names[field] for field, _ in parts),

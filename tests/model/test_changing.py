@@ -177,3 +177,8 @@ def test_scores_follow_every_change_however_often_the_same_item_was_scored(metho
         model.score_many(items)
         change()
         assert model.score_many(items) == copy.deepcopy(model).score_many(items)
+
+
+def test_a_value_that_rules_a_class_out_has_a_finite_contribution():
+    model = trained([{"a": "p"}, {"a": "q"}], ["x", "y"], method="bayes", alpha=0)
+    assert model.explain({"a": "p"}) == [{"field": "a", "value": "p", "contribution": 1000}]

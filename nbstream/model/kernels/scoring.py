@@ -23,6 +23,8 @@ from nbstream.model.kernels.terms import expand
 from nbstream.model.kernels.textbook import score_bayes, score_frequency, set_priors
 from nbstream.model.kernels.weighted import score_weighted
 
+_RULED_OUT = -1000.0  # stands for log 0, since with alpha = 0 one value can rule a class out
+
 
 @step
 def score_terms(state: State, work: Work) -> None:
@@ -110,7 +112,8 @@ def explain_terms(state: State, work: Work, text: Array, winner: int, rival: int
             contributions[t] = lead / row_total(state.counts, CLASS_ROW, tally["classes"])
         elif tally["method"] == BAYES:
             at = evidence_of(state, work, term, tally["classes"])
-            contributions[t] = work.memo_evidence[at, winner] - work.memo_evidence[at, rival]
+            ours, theirs = work.memo_evidence[at, winner], work.memo_evidence[at, rival]
+            contributions[t] = max(ours, _RULED_OUT) - max(theirs, _RULED_OUT)
         else:
             at = evidence_of(state, work, term, tally["classes"])
             known = work.places[work.slot_visits[term["slot"]]["position"]]["known"]
