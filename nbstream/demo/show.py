@@ -1,5 +1,6 @@
 """The demo's two acts: a small table learned and answered, then a live view of a stream."""
 
+import random
 import socket
 import time
 from collections import deque
@@ -107,7 +108,8 @@ class _View:
         self._asked |= asked
         self._scored += len(results)
         answered = [(self._asked.pop(it["id"], "(sent from outside)"), it) for it in results]
-        for features, result in answered[-1:]:
+        if answered:
+            features, result = random.choice(answered)  # of a short file, the last would always be the same
             self._recent.appendleft(
                 (orjson.dumps(features).decode()[:90], result["label"], percent(result["confidence"]))
             )
