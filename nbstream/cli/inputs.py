@@ -89,9 +89,9 @@ class Inputs:
             raise NbstreamError(f"{self._name} has no {paths.label!r}: name the label with --label. It has: {found}")
         if self._is_id_given and not any(holder(it, paths.id) for it in documents):
             say(f"warning: --id {paths.id} matches nothing at the start of {self._name}")
-        fields = set(names_in(documents if paths.is_flat else column(documents, paths.features)))
+        features = documents if paths.is_flat else column(documents, paths.features)
         for pattern in self.ignored:
-            if not any(declared_kind(it, {pattern: "ignore"}) == IGNORED for it in fields):
+            if not any(declared_kind(it, {pattern: "ignore"}) == IGNORED for it in names_in(features)):
                 say(f"warning: --ignore {pattern} matches no field at the start of {self._name}")
 
     def labelled(self, file: str) -> Iterator[tuple[FileBatch, Labelled]]:

@@ -45,10 +45,8 @@ def describe_fields(model: Model) -> list[FieldSummary]:
         if kind:
             summaries.append(FieldSummary(name=name, kind=kind, weight=weight, values=values))
     for pair in state.slots[: store.tally["pairs"]]:
-        members = [pair["field"], pair["partner"]]
-        if (weight := float(pair["weight"]["average"])) >= MIN_EARNED_WEIGHT and not state.fields["is_clock"][
-            members
-        ].any():
+        members, weight = [pair["field"], pair["partner"]], float(pair["weight"]["average"])
+        if weight >= MIN_EARNED_WEIGHT and not state.fields["is_clock"][members].any():
             name = " & ".join(sorted(store.field_names[it] for it in members))
             summaries.append(FieldSummary(name=name, kind="pair", weight=weight, values=int(pair["values"])))
     return sorted(summaries, key=lambda it: (-it["weight"], it["name"]))

@@ -24,6 +24,7 @@ _ROW_BYTES = 8 + 4 + layout.SPELLING_BYTES + 16 + 20  # key, owner, spelling, in
 _FIELD_BYTES = 1000  # its record, name and slots, with their spare room
 _ARENA_SLACK = 2  # room for the atoms of samples that have gone, before the arena is compacted
 _EVICTED_SHARE = 1 / 8
+_LENT = ("keys", "owners", "spellings")
 # By slot, and divided by √fields. Exact numbers and phrases repeat other evidence, so they must earn theirs.
 _INITIAL_WEIGHTS = np.array([0.8, 0.8, 0, 1, 0])
 
@@ -167,14 +168,14 @@ class Store:
     def lend_rows(self) -> dict[str, Array]:
         """The parts of the rows that only eviction overwrites. It will copy them first."""
         self._has_lent_rows = True
-        return {name: getattr(self.state, name)[: self.tally["rows"]] for name in ("keys", "owners", "spellings")}
+        return {name: getattr(self.state, name)[: self.tally["rows"]] for name in _LENT}
 
     def _fit_rows(self, more: int) -> None:
         """Evict if `more` rows would pass the limit, then grow or shrink the arrays to hold them."""
         tally, limit = self.tally, self.max_rows
         if tally["rows"] + more > limit:
             if self._has_lent_rows:
-                self.state = self.state._replace(**{it: getattr(self.state, it).copy() for it in self.lend_rows()})
+                self.state = self.state._replace(**{it: getattr(self.state, it).copy() for it in _LENT})
                 self._has_lent_rows = False
             excess = int(tally["rows"] + more - limit * (1 - _EVICTED_SHARE))
             remove_rows(self.state, choose_victims(self.state, excess))

@@ -69,7 +69,7 @@ class Scorer:
             if records:
                 self._publish(session, records)
                 session.answered(records)
-                self._live_until = time.monotonic() + _LIVE_SECONDS * (len(records) < BATCH_EVENTS)
+                self._live_until = time.monotonic() + _LIVE_SECONDS if len(records) < BATCH_EVENTS else 0.0
             session.commit_if_due()
             if self.retry.problem and session.is_sound:
                 self.retry.succeeded()

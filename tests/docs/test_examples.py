@@ -3,7 +3,6 @@
 import doctest
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -12,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from nbstream.settings import Settings
-from tests.support.needs import missing
+from tests.support.needs import program
 from tests.support.processes import environment
 
 ROOT = Path(__file__).parents[2]
@@ -62,8 +61,7 @@ def test_command_examples(tmp_path):
 
 
 def test_the_walk_through(one_site, tmp_path):
-    if not shutil.which("kcat"):
-        missing("this needs kcat")
+    program("kcat")
     (start, _), *steps = commands(ROOT / "docs/walkthrough.md")
     assert start == "NBSTREAM_TOPICS__CREATE=true nbstream run"
     worker = one_site.worker(topics__create=True).not_ready("waiting for labels")

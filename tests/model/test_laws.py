@@ -120,6 +120,14 @@ def test_merged_counts_equal_those_of_one_model(method, first, second):
         )
 
 
+@methods
+@given(events)
+def test_counts_do_not_depend_on_the_order_of_events(method, events):
+    """For `weighted`, while there is room for every pair."""
+    settings, stream = {"method": method, "pairs": 200}, events + ORDINARY
+    assert counts(learned(stream[::-1], **settings)) == counts(learned(stream, **settings))
+
+
 @pytest.mark.parametrize("settings", [{}, {"method": "bayes", "alpha": 0}, {"half_life": 0.01}], ids=str)
 @given(events, items, st.sampled_from([1e-300, 1e-9, 1, 1e12]))
 def test_probabilities_are_finite_and_sum_to_one(settings, events, item, weight):

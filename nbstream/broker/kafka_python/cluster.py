@@ -38,7 +38,9 @@ class _LastCause(logging.Handler):
     cause = "no answer"
 
     def emit(self, record: logging.LogRecord) -> None:
-        for argument in (record.args or ()) if str(record.msg).startswith("Bootstrap connection") else ():
+        if not str(record.msg).startswith("Bootstrap connection"):
+            return
+        for argument in record.args or ():
             # The last attempt always ends in a timeout, which says nothing new.
             if isinstance(argument, Exception) and not re.search("time[d ]*out", str(argument), re.IGNORECASE):
                 self.cause = str(argument)

@@ -46,9 +46,8 @@ def _count_unseen(state: State, work: Work) -> None:
         term = work.terms[t]
         kind = state.slots[np.uint32(term["slot"])]["kind"]
         is_whole_text = kind == CATEGORY and state.slots[np.uint32(term["slot"] + WORDS)]["totals"] != ABSENT
-        is_value = ((kind == CATEGORY and not is_whole_text) or kind == NUMBER or kind == WORDS) and not term[
-            "is_muted"
-        ]
+        is_counted = (kind == CATEGORY and not is_whole_text) or kind == NUMBER or kind == WORDS
+        is_value = is_counted and not term["is_muted"]
         values += is_value
         unseen_values += is_value & (term["is_known"] == 0)
     event["values"] += values

@@ -78,9 +78,8 @@ def _score(state: State, work: Work, on_trial: bool, classes: int) -> None:
         scores[c] = 0.0
     for place in range(event["places"]):
         slot = state.slots[np.uint32(work.places[place]["slot"])]
-        weight = _value(slot["weight"], on_trial) * is_consulted(
-            slot
-        )  # on trial too, so that the others make up for it
+        # An idle slot is silent on trial too, so that the others make up for it.
+        weight = _value(slot["weight"], on_trial) * is_consulted(slot)
         known_weight += on_grid(weight)
         for c in range(classes):
             scores[c] += on_grid(weight * work.evidence[np.uint64(place * classes + c)])
