@@ -1,7 +1,9 @@
 """Waiting for conditions, and ports to listen on."""
 
+import secrets
 import socket
 import time
+from contextlib import suppress
 
 
 def wait_for(condition, what="the condition", timeout=60):
@@ -15,8 +17,11 @@ def wait_for(condition, what="the condition", timeout=60):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the ephemeral range, where any outgoing connection could take it before its server starts."""
+    while True:
+        port = 10_000 + secrets.randbelow(12_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def is_listening(port):

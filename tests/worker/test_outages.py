@@ -65,6 +65,7 @@ def test_a_failed_result_or_dead_letter_blocks_the_commit(site, stream, event):
 def test_no_snapshot_passes_a_training_event_whose_dead_letter_failed(site):
     site.create({"dead_letter": {"cleanup.policy": "compact"}}).send("train", labelled(50))
     worker = site.worker(snapshots__interval="100ms").ready()
+    worker.wait_until(lambda: site.inspect()["trained"] == 50, "a snapshot of the good events")
     site.send("train", [b"junk", *labelled(5)])
     site.send("score", questions(1))
     worker.wait_until(lambda: worker.metric("kafka_failures_total", stream="train") >= 2, "another try")
