@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 import orjson
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
-from pydantic import BaseModel, NonNegativeInt
 
 from nbstream.errors import DamagedSnapshotError, SnapshotError
 from nbstream.model.image import Image, model_of
 from nbstream.model.model import Model
 from nbstream.model.revisions import Version
-from nbstream.model.settings import ModelSettings
+from nbstream.model.settings import ModelSettings, differences
+from nbstream.snapshots.source import Source
 
 VERSION = 1
 MAGIC = b"nbstream"
@@ -30,21 +30,16 @@ _CHECKSUM_BYTES = 32
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, SyntaxError)
 
 
-class Source(BaseModel, frozen=True):
-    """The part of a training topic that a model has learned."""
-
-    topic: str
-    topic_id: str | None  # 16 bytes in hex; the embedded broker has none
-    events: dict[str, str | None]  # the `events.*` settings
-    offsets: dict[NonNegativeInt, NonNegativeInt]  # the next to learn, by partition
-    skips: list[tuple[int, int, int]] = []  # partition, first and last offset of events never to learn
-
-
 @dataclass(frozen=True)
 class Snapshot:
     image: Image
     settings: ModelSettings
     source: Source | None  # None for a model learned from files or through the Python API
+
+    def conflicts(self, settings: ModelSettings) -> dict[str, str]:
+        """The fields whose counts cannot follow these settings, each with the reason."""
+        changed = differences(self.settings.shaping(), settings.shaping())
+        return dict.fromkeys(self.image.facts["fields"], changed) if changed else {}
 
     def model(self, settings: ModelSettings | None = None) -> Model:
         try:

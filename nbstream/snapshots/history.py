@@ -16,8 +16,9 @@ from nbstream.errors import DamagedSnapshotError, SnapshotError
 from nbstream.model.image import Image
 from nbstream.model.settings import ModelSettings
 from nbstream.snapshots.files import naming, read_file
-from nbstream.snapshots.format import Snapshot, Source, decode, encode
+from nbstream.snapshots.format import Snapshot, decode, encode
 from nbstream.snapshots.locations import Location, location_at
+from nbstream.snapshots.source import Source
 
 log = logging.getLogger(__name__)
 Opened = TypeVar("Opened")

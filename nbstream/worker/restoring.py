@@ -8,8 +8,9 @@ from nbstream.model.model import Model
 from nbstream.model.settings import differences
 from nbstream.settings import Settings
 from nbstream.snapshots.files import naming
-from nbstream.snapshots.format import Snapshot, Source
+from nbstream.snapshots.format import Snapshot
 from nbstream.snapshots.history import Entry, History, lineage_of, snapshot_at
+from nbstream.snapshots.source import Source
 
 _NEW_PLACE = "set snapshots.location to a new place"
 KEEP_THE_MODEL = (

@@ -11,8 +11,8 @@ from nbstream.errors import StorageError
 from nbstream.model.image import Image, exposure_of
 from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import SnapshotSettings
-from nbstream.snapshots.format import Source
 from nbstream.snapshots.history import History, lineage_of
+from nbstream.snapshots.source import Source
 from nbstream.worker.restoring import Restored
 from nbstream.worker.retrying import Retry
 from nbstream.worker.training import Trainer

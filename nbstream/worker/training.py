@@ -13,7 +13,7 @@ from nbstream.model.examples import Refusals
 from nbstream.model.model import Model
 from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import Settings
-from nbstream.snapshots.format import Source
+from nbstream.snapshots.source import Source
 from nbstream.worker.dead_letters import DeadLetters
 from nbstream.worker.retrying import Retry
 

@@ -9,9 +9,9 @@ import pytest
 from nbstream import Classifier
 from nbstream.errors import SnapshotError, StorageError
 from nbstream.model.image import image_of
-from nbstream.snapshots.format import Source
 from nbstream.snapshots.history import History
 from nbstream.snapshots.locations import location_at
+from nbstream.snapshots.source import Source
 from tests.support.models import trained
 
 NOW = datetime(2027, 1, 20, 12, 30, tzinfo=UTC)
