@@ -184,6 +184,16 @@ class Cluster(Closing):
     def end_offsets(self, topic: Topic) -> Offsets:
         """As far as committed records reach."""
 
+    def offsets_at(self, topic: Topic, milliseconds: int) -> Offsets:
+        """Each partition's first offset whose timestamp is at or after this time, or else its end offset."""
+        ends = self.end_offsets(topic)  # asked first, so that a record that arrives meanwhile is not passed over
+        found = self._offsets_at(topic, max(0, milliseconds))  # negative times have meanings of their own
+        return {partition: ends[partition] if offset < 0 else offset for partition, offset in found.items()}
+
+    @abstractmethod
+    def _offsets_at(self, topic: Topic, milliseconds: int) -> Offsets:
+        """Negative where no record is that late."""
+
     def group_offsets(self, topic: Topic) -> Offsets:
         """On a new cluster, the first to ask has to wait while a coordinator is set up."""
         deadline = time.monotonic() + REQUEST_SECONDS

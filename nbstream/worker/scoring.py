@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -31,12 +31,19 @@ _TOO_LARGE = (
 
 
 class Scorer:
-    def __init__(self, cluster: Cluster, settings: Settings, model: Model, metrics: Metrics) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        settings: Settings,
+        model: Model,
+        metrics: Metrics,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         self._cluster, self._settings, self._model, self._metrics = cluster, settings, model, metrics
         self._shape, self._dead_letters = (Shape(settings.events), DeadLetters("score", settings.topics, metrics))
         self._session: Session | None = None
         self._live_until = 0.0
-        self.retry = Retry()
+        self._clock, self.retry = clock, Retry(clock)
         metrics.partitions.set_function(lambda: len(session.reader.partitions) if (session := self._session) else 0)
 
     @property
@@ -46,7 +53,7 @@ class Scorer:
     @property
     def is_live(self) -> bool:
         """Whether events are being answered as they come, so that any delay shows."""
-        return time.monotonic() < self._live_until
+        return self._clock() < self._live_until
 
     def join(self, topic: Topic) -> None:
         if self._session or not self.retry.is_due:
@@ -55,7 +62,7 @@ class Scorer:
             if self._settings.kafka.score_from == "latest" and not self._cluster.group_offsets(topic):
                 # Committed at once, so that nothing is skipped later: not after a crash, nor on a new partition.
                 self._cluster.start_group(topic, self._cluster.end_offsets(topic))
-            self._session = Session(self._cluster, self._settings, self._metrics)
+            self._session = Session(self._cluster, self._settings, self._metrics, self._clock)
 
     def poll(self, wait: float) -> Records | None:
         with self._guarded():
@@ -69,7 +76,7 @@ class Scorer:
             if records:
                 self._publish(session, records)
                 session.answered(records)
-                self._live_until = time.monotonic() + _LIVE_SECONDS if len(records) < BATCH_EVENTS else 0.0
+                self._live_until = self._clock() + _LIVE_SECONDS if len(records) < BATCH_EVENTS else 0.0
             session.commit_if_due()
             if self.retry.problem and session.is_sound:
                 self.retry.succeeded()

@@ -5,6 +5,7 @@ After any failure the session is closed whole. The next one starts from the grou
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from nbstream.broker.interface import Cluster, GroupEvents, Offsets, RebalancingError, Records, Transactions
@@ -23,11 +24,13 @@ _PROBATION_SECONDS = 5.0
 
 
 class Session:
-    def __init__(self, cluster: Cluster, settings: Settings, metrics: Metrics) -> None:
-        self._topic, self._metrics = settings.topics.score, metrics
+    def __init__(
+        self, cluster: Cluster, settings: Settings, metrics: Metrics, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._topic, self._metrics, self._clock = settings.topics.score, metrics, clock
         self._answered: Offsets = {}
-        self._last_commit, self._has_backlog = time.monotonic(), False
-        self._began, self._has_committed = time.monotonic(), False
+        self._last_commit, self._has_backlog = self._clock(), False
+        self._began, self._has_committed = self._clock(), False
         limits = [size_limit(cluster, it) for it in (settings.topics.output, settings.topics.dead_letter)]
         self.result_limit, self.dead_letter_limit = limits
         with ExitStack() as clients:
@@ -41,7 +44,7 @@ class Session:
     @property
     def is_sound(self) -> bool:
         """Whether the last failure is over: this session has committed, or has had nothing to do."""
-        return self._has_committed or (not self._answered and time.monotonic() - self._began > _PROBATION_SECONDS)
+        return self._has_committed or (not self._answered and self._clock() - self._began > _PROBATION_SECONDS)
 
     def poll(self, wait: float) -> Records:
         records = self.reader.poll(BATCH_EVENTS, min(wait, _UNCOMMITTED_WAIT_SECONDS) if self._answered else wait)
@@ -54,7 +57,7 @@ class Session:
 
     def commit(self) -> None:
         """The commit order: every result and dead letter is acknowledged, and only then do the offsets move."""
-        self._last_commit = time.monotonic()
+        self._last_commit = self._clock()
         if not self._answered:
             return
         self.writer.flush()
@@ -70,16 +73,16 @@ class Session:
 
     def commit_if_due(self) -> None:
         is_eager = isinstance(self.writer, Transactions) and not self._has_backlog
-        if self._answered and time.monotonic() - self._last_commit >= (
+        if self._answered and self._clock() - self._last_commit >= (
             _TRANSACTION_SECONDS if is_eager else _COMMIT_SECONDS
         ):
             self.commit()
 
     def finish(self) -> None:
         """Commit what has been answered, sitting out any rebalance. What is polled meanwhile is left to others."""
-        deadline = time.monotonic() + _LEAVE_SECONDS
+        deadline = self._clock() + _LEAVE_SECONDS
         self.commit()
-        while self._answered and time.monotonic() < deadline:
+        while self._answered and self._clock() < deadline:
             self.reader.poll(1, 0.05)
             self.commit()
 

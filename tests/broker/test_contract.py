@@ -79,6 +79,17 @@ def test_a_record_keeps_its_parts_and_keys_go_where_java_puts_them(site, cluster
     assert [(it.value, it.headers) for it in records if it.headers] == [(b"headed", [("trace", b"1")])]
 
 
+def test_a_time_gives_the_first_offset_at_or_after_it_or_else_the_end(site, cluster):
+    site.create({"train": {"retention.ms": "-1"}}, train=3)
+    for partition, times in ((0, [1000, 2000, 3000]), (1, [1000, 1500])):
+        for milliseconds in times:
+            site.send("train", [b"x"], partition=partition, timestamp=milliseconds)
+    topic = cluster.topic(site.topics["train"])
+    assert cluster.offsets_at(topic, -1) == {0: 0, 1: 0, 2: 0}
+    assert cluster.offsets_at(topic, 2000) == {0: 1, 1: 2, 2: 0}
+    assert cluster.offsets_at(topic, 2001) == {0: 2, 1: 2, 2: 0}
+
+
 def test_flush_reports_a_record_that_the_broker_refused(site, cluster):
     site.create({"output": {"cleanup.policy": "compact"}})  # it refuses records with no key
     with cluster.writer(LIMIT) as writer:

@@ -97,6 +97,9 @@ class KafkaPythonCluster(Cluster):
     def end_offsets(self, topic: Topic) -> Offsets:
         return self._offsets(topic, OffsetSpec.LATEST)
 
+    def _offsets_at(self, topic: Topic, milliseconds: int) -> Offsets:
+        return self._offsets(topic, milliseconds)
+
     def _group_offsets(self, topic: Topic) -> Offsets:
         group = self._settings.group_id
         with self._admin(f"read the offsets of the group {group}") as admin:
@@ -144,7 +147,7 @@ class KafkaPythonCluster(Cluster):
             self._client.close()
             self._client = None
 
-    def _offsets(self, topic: Topic, which: OffsetSpec) -> Offsets:
+    def _offsets(self, topic: Topic, which: OffsetSpec | int) -> Offsets:
         with self._admin(f"list the offsets of {topic.name}") as admin:
             wanted = {TopicPartition(topic.name, it): which for it in topic.partitions}
             return {

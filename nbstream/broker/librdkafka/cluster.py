@@ -94,6 +94,9 @@ class LibrdkafkaCluster(Cluster):
     def end_offsets(self, topic: Topic) -> Offsets:
         return self._offsets(topic, OffsetSpec.latest())
 
+    def _offsets_at(self, topic: Topic, milliseconds: int) -> Offsets:
+        return self._offsets(topic, OffsetSpec.for_timestamp(milliseconds))
+
     def _group_offsets(self, topic: Topic) -> Offsets:
         with self._asking(f"read the offsets of the group {self._settings.group_id}"):
             wanted = [TopicPartition(topic.name, it) for it in topic.partitions]
