@@ -1,9 +1,10 @@
 """/metrics, /healthz and /readyz."""
 
+import logging
 import socket
-import threading
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
@@ -12,22 +13,32 @@ from socketserver import TCPServer
 from prometheus_client import CollectorRegistry, MetricsHandler
 
 from nbstream.errors import NbstreamError
+from nbstream.monitoring.threads import Supervisor
 from nbstream.settings import HttpSettings
+
+log = logging.getLogger(__name__)
+
+_HANG_UPS = (ConnectionError, TimeoutError)
 
 
 class Health:
     """Reported by the worker's loop, read by the HTTP server."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.obstacle: str | None = "starting"  # why scoring may not go on
+        self.threads = Supervisor()
+        self._clock = clock
         self._last_turn: float | None = None
 
     def turn(self) -> None:
-        self._last_turn = time.monotonic()
+        """Raises if a background thread has died."""
+        self.threads.check()
+        self._last_turn = self._clock()
 
-    def seconds_since_turn(self) -> float:
-        """Zero until the loop starts: compiling and loading a snapshot take as long as they take."""
-        return 0.0 if self._last_turn is None else time.monotonic() - self._last_turn
+    def fault(self, timeout: float) -> str | None:
+        """What only a restart cures. Before the loop starts nothing is late: compiling and loading take their time."""
+        stalled = 0.0 if self._last_turn is None else self._clock() - self._last_turn
+        return self.threads.failure or (f"the loop has not turned for {stalled:.0f} s" if stalled > timeout else None)
 
 
 @contextmanager
@@ -39,16 +50,20 @@ def serving(settings: HttpSettings, metrics: CollectorRegistry, health: Health) 
         timeout = 10
 
         def do_GET(self) -> None:  # noqa: N802 - the standard library's name
-            path, stalled = self.path.partition("?")[0], health.seconds_since_turn()
-            hung = (
-                f"the loop has not turned for {stalled:.0f} s"
-                if stalled > settings.liveness_timeout.total_seconds()
-                else None
-            )
+            try:
+                self._route(self.path.partition("?")[0])
+            except _HANG_UPS:
+                raise
+            except Exception:
+                log.exception("an HTTP request failed", extra={"throttle": "http"})
+                self._reply(HTTPStatus.INTERNAL_SERVER_ERROR, "the request failed: see the worker's log")
+
+        def _route(self, path: str) -> None:
             if path == "/metrics":
                 super().do_GET()
             elif path in ("/healthz", "/readyz"):
-                problem = hung or (health.obstacle if path == "/readyz" else None)
+                problem = health.fault(settings.liveness_timeout.total_seconds())
+                problem = problem or (health.obstacle if path == "/readyz" else None)
                 self._reply(HTTPStatus.SERVICE_UNAVAILABLE if problem else HTTPStatus.OK, problem or "ok")
             else:
                 self._reply(HTTPStatus.NOT_FOUND, "nbstream serves /metrics, /healthz and /readyz")
@@ -64,7 +79,8 @@ def serving(settings: HttpSettings, metrics: CollectorRegistry, health: Health) 
         server_bind = TCPServer.server_bind  # HTTPServer's would wait for a reverse DNS look-up
 
         def handle_error(self, *_: object) -> None:
-            """A client that hangs up is no news."""
+            if not isinstance(error := sys.exception(), _HANG_UPS):
+                log.error("an HTTP request failed", exc_info=error, extra={"throttle": "http"})
 
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     try:
@@ -74,7 +90,7 @@ def serving(settings: HttpSettings, metrics: CollectorRegistry, health: Health) 
             f"cannot listen on {host}:{settings.port}: {error.strerror} (set http.port or http.host)"
         ) from None
     with server:
-        threading.Thread(target=server.serve_forever, name="http", daemon=True).start()
+        health.threads.start("HTTP", server.serve_forever)
         try:
             yield f"http://{host}:{server.server_address[1]}"
         finally:

@@ -27,6 +27,17 @@ def nbstream(*arguments, stdin=None, **settings):
     return subprocess.run(command, input=stdin, capture_output=True, text=True, env=environment(settings), timeout=120)
 
 
+def http_get(url):
+    """The status and the body; status 0 if nothing listens."""
+    try:
+        with urllib.request.urlopen(url, timeout=10) as reply:
+            return reply.status, reply.read().decode()
+    except urllib.error.HTTPError as reply:
+        return reply.code, reply.read().decode()
+    except OSError:
+        return 0, ""
+
+
 class WorkerProcess:
     def __init__(self, log, settings, command=(*NBSTREAM, "run")):
         self.settings = {"http__port": free_port()} | settings
@@ -39,14 +50,7 @@ class WorkerProcess:
         return self._log.read_text()
 
     def get(self, path):
-        """The status and the body; status 0 if nothing listens."""
-        try:
-            with urllib.request.urlopen(f"http://127.0.0.1:{self.settings['http__port']}{path}", timeout=10) as reply:
-                return reply.status, reply.read().decode()
-        except urllib.error.HTTPError as reply:
-            return reply.code, reply.read().decode()
-        except OSError:
-            return 0, ""
+        return http_get(f"http://127.0.0.1:{self.settings['http__port']}{path}")
 
     def samples(self):
         return [
