@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, FilePath, SecretStr, StringConstraints, field_validator, model_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from nbstream.errors import SettingsError
 from nbstream.model.settings import Duration, ModelSettings, Section, dotted_table, from_text
+from nbstream.offsets import OffsetRange, merged, parse_range
 
-_PREFIX = "NBSTREAM_"
+_PREFIX = "nbstream_"
 _RESULT_KEYS = {"id", "label", "confidence", "scores", "trained", "partition", "offset", "explanation"}
 _DEFAULT_REASONS = 5
 
@@ -104,6 +106,7 @@ class EventSettings(Section):
     label: Name = "label"
     id: Name = "id"
     weight: Name | None = None
+    max_weight: float = Field(default=1000, gt=0)
 
     @property
     def is_flat(self) -> bool:
@@ -111,7 +114,17 @@ class EventSettings(Section):
 
     def paths(self) -> dict[str, str | None]:
         """In a flat event, `weight` is an ordinary feature unless the setting names it."""
-        return self.model_dump() | {"weight": self.weight or (None if self.is_flat else "weight")}
+        weight = self.weight or (None if self.is_flat else "weight")
+        return {"features": self.features, "label": self.label, "id": self.id, "weight": weight}
+
+
+class TrainingSettings(Section):
+    skip: Annotated[list[Annotated[OffsetRange, BeforeValidator(parse_range)]], BeforeValidator(_as_list)] = []
+
+    @field_validator("skip")
+    @classmethod
+    def _one_spelling(cls, ranges: list[OffsetRange]) -> list[OffsetRange]:
+        return merged(ranges)
 
 
 class SnapshotSettings(Section):
@@ -150,10 +163,19 @@ class Settings(Section):
     kafka: KafkaSettings = KafkaSettings()
     topics: TopicSettings = TopicSettings()
     events: EventSettings = EventSettings()
+    training: TrainingSettings = TrainingSettings()
     snapshots: SnapshotSettings = SnapshotSettings()
     http: HttpSettings = HttpSettings()
     model: ModelSettings = ModelSettings()
     output: OutputSettings = OutputSettings()
+
+
+class _Variables(Settings, BaseSettings):
+    """How variables name the settings. Values stay text, so that validation words every error."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=_PREFIX, env_nested_delimiter="__", env_nested_max_split=1, enable_decoding=False
+    )
 
 
 def load_settings(file: Path | None, environment: Mapping[str, str]) -> Settings:
@@ -161,13 +183,18 @@ def load_settings(file: Path | None, environment: Mapping[str, str]) -> Settings
         values: dict[str, Any] = tomllib.loads(_read(file)) if file else {}
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{file} is not valid TOML: {error}") from None
-    for variable, value in environment.items():
-        section, separator, key = variable.upper().removeprefix(_PREFIX).lower().partition("__")
-        if not (variable.upper().startswith(_PREFIX) and separator and value):
-            continue
+    for section, keys in _from_variables(environment).items():
         if isinstance(table := values.setdefault(section, {}), dict):
-            table[key] = value
+            table |= keys
     return Settings.parse(values)
+
+
+def _from_variables(environment: Mapping[str, str]) -> dict[str, Any]:
+    source = EnvSettingsSource(_Variables)
+    # An empty variable is not a setting, nor is one without `__`, such as those that Kubernetes sets for a service.
+    source.env_vars = {name.lower(): value for name, value in environment.items() if "__" in name and value}
+    named = (it.removeprefix(_PREFIX).partition("__")[0] for it in source.env_vars if it.startswith(_PREFIX))
+    return {section: {} for section in named} | source()  # pydantic-settings would pass over a misspelt section
 
 
 def _read(file: Path) -> str:

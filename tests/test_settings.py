@@ -35,11 +35,25 @@ def test_variables_give_lists_tables_sizes_and_half_lives():
     assert [from_variables(model__half_life=it).model.half_life for it in ("1000", "7d")] == [1000, timedelta(days=7)]
 
 
+def test_skips_have_one_spelling():
+    as_text, as_json = (from_variables(training__skip=it) for it in ("1:5-9, 0:3-4, 0:1-2", '["0:1-4", "1:5-9"]'))
+    assert as_text.training.skip == as_json.training.skip == [(0, 1, 4), (1, 5, 9)]
+
+
+def test_a_variable_replaces_a_whole_table_unless_it_is_empty(tmp_path):
+    file = tmp_path / "nbstream.toml"
+    file.write_text('[model]\npairs = 3\nfields = {a = "text"}')
+    model = load_settings(file, {"nbstream_model__fields": '{"B": "ignore"}', "NBSTREAM_MODEL__PAIRS": ""}).model
+    assert (model.fields, model.pairs) == ({"B": "ignore"}, 3)
+
+
 @pytest.mark.parametrize(
     ("variables", "complaint"),
     [
         ({"kafak__group_id": "x"}, "did you mean 'kafka'"),
         ({"snapshots__interval": "soon"}, "snapshots.interval: write a duration"),
+        ({"training__skip": "0:9-5"}, "training.skip.0: write the partition"),
+        ({"model__fields__a": "text"}, "unknown setting 'fields__a'"),
         ({"model__fields": "{oops"}, "model.fields"),
         ({"kafka__bootstrap_servers": "http://kafka:9092"}, "host:port"),
         ({"topics__output": "nbstream.score"}, "its own output"),
