@@ -43,7 +43,7 @@ class Folder:
         try:
             yield
         except OSError as error:
-            cure = "mend the folder or change snapshots.location"
+            cure = "fix the folder or change snapshots.location"
             raise StorageError(f"cannot {action} the snapshot folder {self}: {error.strerror} ({cure})") from error
 
     def names(self) -> list[str]:

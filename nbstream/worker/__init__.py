@@ -1,1 +1,1 @@
-"""The loop (`worker`) and its parts: restoring, training, scoring, dead letters, saving, and watching the topics."""
+"""The loop (`worker`) and its parts: restoring, training, scoring, dead letters, saving, and the topic monitor."""

@@ -17,10 +17,10 @@ from nbstream.worker.gate import Gate
 from nbstream.worker.restoring import KEEP_THE_MODEL, Restored, recreated, restore
 from nbstream.worker.saving import Saver
 from nbstream.worker.scoring import Scorer
+from nbstream.worker.topic_monitor import TopicMonitor, lag
 from nbstream.worker.topics import find_topic, patiently
 from nbstream.worker.training import Trainer
 from nbstream.worker.warming import warm_up
-from nbstream.worker.watching import Watcher, lag
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +38,13 @@ class Worker:
         history = History(location_at(settings.snapshots.location))
         history.check_writable()
 
-        def start() -> tuple[Restored, Watcher]:
+        def start() -> tuple[Restored, TopicMonitor]:
             train, score, *_ = [find_topic(cluster, settings, it) for it in settings.topics.by_setting]
             health.obstacle = "restoring the model"
-            return restore(cluster, settings, history, train, score), Watcher(cluster, settings.topics, metrics)
+            restored = restore(cluster, settings, history, train, score)
+            return restored, TopicMonitor(cluster, settings.topics, metrics, health.threads)
 
-        restored, self._watcher = patiently(start, settings, health)
+        restored, self._monitor = patiently(start, settings, health)
         self.model, self._source = restored.model, restored.source
         origin = restored.snapshot.name if restored.snapshot else settings.snapshots.seed
         log.info("starting with %d events learned, from %s", self.model.trained, origin or "no snapshot")
@@ -51,15 +52,15 @@ class Worker:
         self._trainer = Trainer(cluster, settings, self.model, restored.source, metrics)
         self._scorer = Scorer(cluster, settings, self.model, metrics)
         self._saver = Saver(history, settings.snapshots, restored, self._trainer, metrics)
-        self._gate = Gate(self.model, self._watcher)
+        self._gate = Gate(self.model, self._monitor)
         metrics.follow(self.model)
         metrics.damaged_snapshots.set(len(history.damaged))
-        metrics.lag.labels("train").set_function(lambda: lag(self._trainer.positions, self._watcher.survey.train_ends))
+        metrics.lag.labels("train").set_function(lambda: lag(self._trainer.positions, self._monitor.status.train_ends))
 
     def run(self, stop: threading.Event) -> None:
         gc.freeze()
         gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-        with closing(self._watcher), closing(self._trainer):
+        with closing(self._monitor), closing(self._trainer):
             try:
                 self._loop(stop)
             except OffsetLostError as error:
@@ -87,7 +88,7 @@ class Worker:
             wait = 0 if has_learned else min(2 * wait + _SHORTEST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
 
     def _follow_training_topic(self) -> None:
-        topic = self._watcher.survey.train
+        topic = self._monitor.status.train
         if topic.id != self._source.topic_id:
             raise NbstreamError(f"{recreated(topic.name)}. {KEEP_THE_MODEL}")
         self._trainer.follow(topic)
@@ -101,9 +102,9 @@ class Worker:
         elif saver.newest is None:  # a group with offsets and no snapshot would look like lost history
             saver.save_if_due(is_wanted_now=True)
             obstacle = saver.retry.problem or "saving the first snapshot"
-        elif not self._watcher.problem:
-            self._scorer.join(self._watcher.survey.score)
-        obstacle = self._watcher.problem or obstacle or self._scorer.retry.problem
+        elif not self._monitor.problem:
+            self._scorer.join(self._monitor.status.score)
+        obstacle = self._monitor.problem or obstacle or self._scorer.retry.problem
         if obstacle != self._health.obstacle:
             log.info("%s", obstacle or "ready to score", extra={"throttle": obstacle and obstacle[:20]})
             self._health.obstacle = obstacle

@@ -89,7 +89,7 @@ class Site:
     def committed(self):
         """The sum of the group's offsets in the scoring topic."""
         wanted = [TopicPartition(self.topics["score"], it) for it in self.partitions("score")]
-        return sum(max(0, it.offset) for it in self._onlooker.committed(wanted, 60))
+        return sum(max(0, it.offset) for it in self._offsets_client.committed(wanted, 60))
 
     def end(self, stream, isolation=IsolationLevel.READ_UNCOMMITTED):
         """The sum of a topic's end offsets."""
@@ -100,7 +100,7 @@ class Site:
         return self.end(stream, IsolationLevel.READ_COMMITTED) < self.end(stream)
 
     @functools.cached_property
-    def _onlooker(self):
+    def _offsets_client(self):
         return Consumer(self.config | {"group.id": self.group, "enable.auto.commit": False})
 
     def producer(self, **config):

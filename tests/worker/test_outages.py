@@ -76,7 +76,7 @@ def test_no_snapshot_passes_a_training_event_whose_dead_letter_failed(site):
     assert len(site.records("dead_letter")) == 1
 
 
-def check_saving_survives(site, worker, break_store, mend_store):
+def check_saving_survives(site, worker, break_store, fix_store):
     site.send("train", labelled(50))
     worker.ready().wait_until(lambda: worker.metric("unsaved_age_seconds") == 0, "the first snapshot")
     break_store()
@@ -86,7 +86,7 @@ def check_saving_survives(site, worker, break_store, mend_store):
     assert len(site.results(1)) == 1
     assert worker.metric("unsaved_age_seconds") > 0
     assert "will be tried again" in worker.log
-    mend_store()
+    fix_store()
     worker.learned(5050).wait_until(lambda: worker.metric("unsaved_age_seconds") == 0, "the retry").kill()
 
 

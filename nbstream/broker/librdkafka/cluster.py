@@ -31,7 +31,7 @@ from nbstream.settings import KafkaSettings
 _FORBIDDEN = {KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED}
 _UNREACHABLE = {KafkaError._TIMED_OUT, KafkaError._TRANSPORT, KafkaError._ALL_BROKERS_DOWN, KafkaError._WAIT_COORD}
 _MAX_ERRORS = 100
-_ONLOOKING = {
+_OFFSETS_CLIENT = {
     "enable.auto.commit": False,
     "isolation.level": "read_uncommitted",  # so as not to wait for offsets that are in a transaction
     "session.timeout.ms": int(REQUEST_SECONDS * 1000),  # how long a commit waits for a coordinator
@@ -76,7 +76,9 @@ class LibrdkafkaCluster(Cluster):
         try:
             self._admin = AdminClient(self._config, error_cb=remember)
             # The admin client's calls about groups crash the process when the coordinator has moved.
-            self._onlooker = Consumer(self._config | _ONLOOKING | {"group.id": settings.group_id}, error_cb=remember)
+            self._offsets_client = Consumer(
+                self._config | _OFFSETS_CLIENT | {"group.id": settings.group_id}, error_cb=remember
+            )
         except KafkaException as error:
             raise SettingsError(f"kafka.options: {error.args[0].str()}") from None
 
@@ -100,13 +102,13 @@ class LibrdkafkaCluster(Cluster):
     def _group_offsets(self, topic: Topic) -> Offsets:
         with self._asking(f"read the offsets of the group {self._settings.group_id}"):
             wanted = [TopicPartition(topic.name, it) for it in topic.partitions]
-            found = checked(self._onlooker.committed(wanted, REQUEST_SECONDS))
+            found = checked(self._offsets_client.committed(wanted, REQUEST_SECONDS))
         return {it.partition: it.offset for it in found if it.offset >= 0}
 
     def start_group(self, topic: Topic, offsets: Offsets) -> None:
         wanted = partition_list(topic.name, offsets)
         with self._asking("set the group's offsets", harmless=KafkaError.UNKNOWN_MEMBER_ID):
-            checked(self._onlooker.commit(offsets=wanted, asynchronous=False))
+            checked(self._offsets_client.commit(offsets=wanted, asynchronous=False))
 
     def topic_config(self, name: str) -> dict[str, str]:
         asked = self._admin.describe_configs(
@@ -167,7 +169,7 @@ class LibrdkafkaCluster(Cluster):
             error = exception.args[0]
         finally:
             self._admin.poll(0)
-            told = [it.error() for it in self._onlooker.consume(_MAX_ERRORS, 0)]  # a refused group only times out
+            told = [it.error() for it in self._offsets_client.consume(_MAX_ERRORS, 0)]  # a refused group only times out
         if error.code() == harmless:
             return
         if any(it and it.code() in _FORBIDDEN for it in (error, *told)):

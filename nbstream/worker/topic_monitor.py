@@ -8,6 +8,7 @@ from typing import NamedTuple
 from nbstream.broker.interface import Cluster, Offsets, Topic
 from nbstream.errors import BrokerError, NbstreamError
 from nbstream.monitoring.metrics import Metrics
+from nbstream.monitoring.threads import Supervisor
 from nbstream.settings import TopicSettings
 
 log = logging.getLogger(__name__)
@@ -15,23 +16,22 @@ log = logging.getLogger(__name__)
 _INTERVAL_SECONDS = 2.0
 
 
-class Survey(NamedTuple):
+class TopicStatus(NamedTuple):
     began: float
     train: Topic
     train_ends: Offsets
     score: Topic
 
 
-class Watcher:
-    def __init__(self, cluster: Cluster, topics: TopicSettings, metrics: Metrics) -> None:
+class TopicMonitor:
+    def __init__(self, cluster: Cluster, topics: TopicSettings, metrics: Metrics, threads: Supervisor) -> None:
         self._cluster, self._topics, self._metrics = cluster, topics, metrics
         self._wake, self._is_stopped = threading.Event(), False
         self.problem: str | None = None
-        self.survey = self._take_survey()
-        self._thread = threading.Thread(target=self._watch, name="watcher", daemon=True)
-        self._thread.start()
+        self.status = self._ask()
+        self._thread = threads.start("topic monitor", self._run)
 
-    def hurry(self) -> None:
+    def refresh(self) -> None:
         self._wake.set()
 
     def close(self) -> None:
@@ -39,14 +39,14 @@ class Watcher:
         self._wake.set()
         self._thread.join(1)
 
-    def _watch(self) -> None:
+    def _run(self) -> None:
         while self._wait():
             try:
-                self.survey = self._take_survey()
+                self.status = self._ask()
             except NbstreamError as error:
                 self.problem = str(error)
                 self._metrics.broker_up.set(0)
-                log.warning("waiting: %s", error, extra={"throttle": "survey"})
+                log.warning("waiting: %s", error, extra={"throttle": "status"})
             else:
                 if self.problem:
                     log.info("Kafka is back")
@@ -57,14 +57,14 @@ class Watcher:
         self._wake.clear()
         return not self._is_stopped
 
-    def _take_survey(self) -> Survey:
+    def _ask(self) -> TopicStatus:
         began, cluster = time.monotonic(), self._cluster
         train, score = self._topic(self._topics.train), self._topic(self._topics.score)
         train_ends, committed = cluster.end_offsets(train), cluster.group_offsets(score)
         starts, ends = cluster.start_offsets(score), cluster.end_offsets(score)
         self._metrics.lag.labels("score").set(lag({it: max(starts[it], committed.get(it, 0)) for it in starts}, ends))
         self._metrics.broker_up.set(1)
-        return Survey(began, train, train_ends, score)
+        return TopicStatus(began, train, train_ends, score)
 
     def _topic(self, name: str) -> Topic:
         if (topic := self._cluster.topic(name)) is None:
