@@ -89,6 +89,7 @@ class TopicSettings(Section):
     output: TopicName = "nbstream.results"
     dead_letter: TopicName = "nbstream.dead-letters"
     create: bool = False
+    allow_compaction: bool = False
 
     @model_validator(mode="after")
     def _no_loops(self) -> Self:

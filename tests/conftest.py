@@ -3,7 +3,7 @@ from hypothesis import settings
 
 from nbstream.model.settings import ModelSettings
 from nbstream.settings import OutputSettings
-from nbstream.worker.warming import warm_up
+from nbstream.worker.warm_up import warm_up
 from tests.support.brokers import any_broker
 from tests.support.seaweedfs import SeaweedFs
 from tests.support.site import Site

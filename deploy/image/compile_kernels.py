@@ -2,6 +2,6 @@
 
 from nbstream.model.settings import ModelSettings
 from nbstream.settings import OutputSettings
-from nbstream.worker.warming import warm_up
+from nbstream.worker.warm_up import warm_up
 
 warm_up(ModelSettings(revisions=1), OutputSettings(explain=1))

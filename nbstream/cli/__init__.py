@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nbstream import __version__
-from nbstream.cli import check, demo, evaluate, inspect, recover, run, score, send, train
+from nbstream.cli import check, demo, evaluate, inspect, offsets, recover, run, score, send, snapshots, train
 from nbstream.errors import NbstreamError
 from nbstream.printable import printable
 
@@ -20,6 +20,8 @@ for command in (
     score.score,
     evaluate.evaluate,
     inspect.inspect,
+    snapshots.snapshots,
+    offsets.offsets,
     recover.recover,
 ):
     app.command()(command)

@@ -4,7 +4,7 @@ from nbstream.cli.options import Config, settings_from
 
 
 def check(config: Config = None) -> None:
-    """Check the settings, connection, topics and snapshot, and say how to mend what is wrong."""
+    """Check the settings, connection, topics and snapshot, and say how to fix what is wrong."""
     from nbstream.monitoring.logs import start_logging
     from nbstream.printable import printable
     from nbstream.worker.diagnosis import diagnose

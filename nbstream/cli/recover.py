@@ -1,4 +1,3 @@
-import re
 from typing import Annotated
 
 import typer
@@ -17,16 +16,18 @@ def recover(
     ] = None,
     config: Config = None,
 ) -> None:
-    """Give an empty snapshots.location a starting point: accept lost events, or go back and skip bad labels."""
+    """Give an empty snapshots.location a starting point: move a model there, or accept lost events or counts."""
     from nbstream.broker import cluster_for
+    from nbstream.offsets import parse_range
     from nbstream.printable import printable
-    from nbstream.worker.recovering import write_starting_point
+    from nbstream.worker.recover import write_starting_point
 
     skips = []
     for text in skip or ():
-        if not (match := re.fullmatch(r"(\d+):(\d+)-(\d+)", text)) or int(match[2]) > int(match[3]):
-            raise NbstreamError(f"--skip {text}: write the partition and its first and last offset, as in 0:1200-1350")
-        skips.append((int(match[1]), int(match[2]), int(match[3])))
+        try:
+            skips.append(parse_range(text))
+        except ValueError as error:
+            raise NbstreamError(f"--skip {text}: {error}") from None
     settings = settings_from(config)
     with cluster_for(settings.kafka) as cluster:
         for note in write_starting_point(cluster, settings, origin, skips):

@@ -22,14 +22,11 @@ def run(config: Config = None) -> None:
     log, stop = logging.getLogger(__name__), threading.Event()
 
     from nbstream.broker import cluster_for
-    from nbstream.monitoring.endpoints import Health, serving
-    from nbstream.monitoring.metrics import Metrics
-    from nbstream.worker.worker import Worker
+    from nbstream.worker.launch import launched
 
     try:
-        settings, metrics, health = settings_from(config), Metrics(), Health()
-        with cluster_for(settings.kafka) as cluster, serving(settings.http, metrics.registry, health) as url:
-            worker = Worker(settings, cluster, metrics, health)
+        settings = settings_from(config)
+        with cluster_for(settings.kafka) as cluster, launched(settings, cluster) as (worker, url):
             on_signal(lambda *_: stop.set())
             log.info("serving %s/metrics", url)
             worker.run(stop)

@@ -25,7 +25,7 @@ def send(
     from nbstream.cli.inputs import Inputs, say
     from nbstream.cli.outgoing import outgoing
     from nbstream.errors import BadEventError
-    from nbstream.worker.topics import find_topic
+    from nbstream.worker.checks import find_topic
 
     settings, sent = settings_from(config), 0
     with cluster_for(settings.kafka) as cluster, Inputs(settings, label, event_id, ignore) as inputs:

@@ -1,5 +1,6 @@
 """A worker in a thread, with a way to send it events and to read its results."""
 
+import logging
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -13,9 +14,10 @@ import orjson
 from nbstream.broker.embedded import EmbeddedBroker, EmbeddedCluster
 from nbstream.broker.interface import LogReader, Writer
 from nbstream.broker.sizes import size_limit
-from nbstream.monitoring.endpoints import Health, serving
 from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import Settings
+from nbstream.worker import preflight
+from nbstream.worker.launch import launched
 from nbstream.worker.worker import Worker
 
 
@@ -41,19 +43,19 @@ class Stage:
 @contextmanager
 def staged(broker: EmbeddedBroker, wanted: dict[str, Any]) -> Iterator[Stage]:
     """Its snapshots go to a folder that is removed afterwards."""
-    metrics, health, stop = Metrics(), Health(), threading.Event()
+    stop = threading.Event()
+    logging.getLogger(preflight.__name__).setLevel(logging.ERROR)  # its advice is for real brokers
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings.parse(wanted | {"snapshots": {"location": folder, "interval": "5s"}})
         cluster, output = EmbeddedCluster(broker, settings.kafka.group_id), settings.topics.output
         with (
-            serving(settings.http, metrics.registry, health) as url,
+            launched(settings, cluster) as (worker, url),
             cluster.writer([size_limit(cluster, output)]) as writer,
             cluster.log_reader(output) as reader,
             ThreadPoolExecutor(1) as thread,
         ):
-            worker = Worker(settings, cluster, metrics, health)
             reader.add(cluster.start_offsets(cluster.topic(output)))
             try:
-                yield Stage(settings, worker, metrics, url, writer, reader, thread.submit(worker.run, stop))
+                yield Stage(settings, worker, worker.metrics, url, writer, reader, thread.submit(worker.run, stop))
             finally:
                 stop.set()

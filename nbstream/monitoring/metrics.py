@@ -1,28 +1,24 @@
-"""The catalogue of metrics. A test keeps docs/metrics.md equal to it."""
+"""The catalogue of metrics, with those of `process`. A test keeps docs/metrics.md equal to it."""
 
-import platform
 from collections.abc import Callable
 from functools import partial
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Info, ProcessCollector, disable_created_metrics
+from prometheus_client import Counter, Gauge
 
-from nbstream import __version__
 from nbstream.model.model import Model
 from nbstream.monitoring.collectors import BatchHistogram, LiveQuality, Predictions
+from nbstream.monitoring.process import ProcessMetrics
 
 _LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 _CONFIDENCE_BOUNDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
 
 
 class Metrics:
-    def __init__(self) -> None:
-        disable_created_metrics()
-        self.registry = CollectorRegistry()
+    def __init__(self, process: ProcessMetrics | None = None) -> None:
+        self.process = process or ProcessMetrics()
+        self.registry, self.broker_up = self.process.registry, self.process.broker_up
         counter, gauge = self._counter, self._gauge
 
-        self._build = Info("nbstream_build", "The version, Kafka client and method in use.", registry=self.registry)
-        self.ready = gauge("ready", "1 while /readyz answers 200.")
-        self.broker_up = gauge("broker_up", "1 if Kafka answered the latest questions about the topics.")
         self.partitions = gauge("assigned_partitions", "Scoring partitions that this replica holds.")
         self.lag = gauge(
             "lag_events", "Offsets not yet learned by this replica, or not yet scored by the group.", "stream"
@@ -66,11 +62,6 @@ class Metrics:
 
         for collector in (self.latency, self.quality, self.predictions, self.confidence):
             self.registry.register(collector)
-        ProcessCollector(registry=self.registry)
-
-    def describe(self, client: str, method: str, guarantee: str) -> None:
-        build = {"version": __version__, "python": platform.python_version()}
-        self._build.info(build | {"client": client, "method": method, "guarantee": guarantee})
 
     def follow(self, model: Model) -> None:
         for gauge, read in self._model.items():

@@ -19,6 +19,8 @@ class Supervisor:
         def supervised() -> None:
             try:
                 work()
+            except NbstreamError as error:  # its message says all
+                self.failure = self.failure or str(error)
             except BaseException as error:
                 self.failure = self.failure or f"the {name} thread died: {type(error).__name__}: {error}"
                 log.exception("the %s thread died", name)

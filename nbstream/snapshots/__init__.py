@@ -1,1 +1,1 @@
-"""The snapshot file format (`format`), where snapshots are kept (`locations`), and which are kept (`history`)."""
+"""The snapshot file format (`format`), where snapshots are kept (`locations`), and which are kept (`generations`)."""

@@ -1,17 +1,14 @@
 """Single snapshot files on disk."""
 
-import os
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nbstream.errors import SnapshotError, StorageError
 from nbstream.model.image import image_of
 from nbstream.model.model import Model
+from nbstream.snapshots.atomic import write_atomically
 from nbstream.snapshots.format import MAGIC, Snapshot, decode, encode
-
-PARTIAL_SUFFIX = ".partial"
 
 
 @contextmanager
@@ -21,24 +18,6 @@ def naming(snapshot: object) -> Iterator[None]:
         yield
     except SnapshotError as error:
         raise type(error)(f"cannot use the snapshot {snapshot}: {error}") from None
-
-
-def write_atomically(path: Path, pieces: Iterable[memoryview]) -> None:
-    """The file appears whole and synced or not at all, readable by its owner only."""
-    descriptor, partial = tempfile.mkstemp(PARTIAL_SUFFIX, ".", path.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.writelines(pieces)
-            file.flush()
-            os.fsync(descriptor)
-        Path(partial).replace(path)
-    finally:
-        Path(partial).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
 
 
 def save_file(model: Model, path: Path) -> None:

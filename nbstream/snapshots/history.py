@@ -1,55 +1,22 @@
-"""The snapshots in one location: their names, which is newest, and which are pruned."""
+"""Reading, writing and pruning the snapshots in one location."""
 
-import hashlib
 import logging
-import re
-import secrets
-from collections.abc import Callable
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Container
+from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple, TypeVar
-
-import orjson
+from typing import TypeVar
 
 from nbstream.errors import DamagedSnapshotError, SnapshotError
 from nbstream.model.image import Image
-from nbstream.model.settings import ModelSettings
+from nbstream.snapshots.claims import claim
 from nbstream.snapshots.files import naming, read_file
 from nbstream.snapshots.format import Snapshot, decode, encode
+from nbstream.snapshots.generations import SUFFIX, Entry, expendable, new_entry, newest_first, number_for
 from nbstream.snapshots.locations import Location, location_at
 from nbstream.snapshots.source import Source
 
 log = logging.getLogger(__name__)
 Opened = TypeVar("Opened")
-
-SUFFIX = ".nbs"
-_NAME = re.compile(r"(\d{20})-(\d{8}T\d{6}Z)-([0-9a-f]{12})-[0-9a-f]{8}\.nbs")
-_THINNING = ((timedelta(hours=1), timedelta(days=1)), (timedelta(days=1), timedelta(weeks=1)))  # one per, for
-
-
-class Entry(NamedTuple):
-    """Entries sort by progress, the sum of offsets, so a replaying replica cannot displace better snapshots."""
-
-    progress: int
-    written: datetime
-    lineage: str
-    name: str
-
-
-def lineage_of(source: Source, settings: ModelSettings) -> str:
-    """The same for snapshots of the same topic and settings."""
-    shape = [source.topic, source.topic_id, source.events, settings.shaping()]
-    return hashlib.sha256(orjson.dumps(shape, option=orjson.OPT_SORT_KEYS)).hexdigest()[:12]
-
-
-def expendable(entries: list[Entry], keep: int, now: datetime) -> list[Entry]:
-    """All but the last `keep`, the first of each hour for a day, and the first of each day for a week."""
-    kept = set(entries[:keep])
-    for period, horizon in _THINNING:
-        recent = (it for it in entries if now - it.written <= horizon)
-        kept.update({it.written.timestamp() // period.total_seconds(): it for it in recent}.values())
-    return [it for it in entries if it not in kept]
 
 
 class History:
@@ -57,54 +24,77 @@ class History:
         self.location = location
         self.damaged: set[str] = set()  # passed over, and never deleted
 
-    def entries(self, lineage: str | None = None) -> list[Entry]:
+    def entries(self) -> list[Entry]:
         """Newest first."""
-        entries = []
-        for match in filter(None, map(_NAME.fullmatch, self.location.names())):
-            with suppress(ValueError):
-                entries.append(Entry(int(match[1]), datetime.fromisoformat(match[2]), match[3], match[0]))
-        return sorted(
-            (it for it in entries if it.name not in self.damaged and lineage in (None, it.lineage)), reverse=True
-        )
+        return self._entries(self.location.names())
 
-    def newest(self, opener: Callable[[Snapshot], Opened], lineage: str | None = None) -> tuple[Entry, Opened] | None:
-        """The newest snapshot that is not damaged, of this lineage if there is one. None if there are none at all."""
-        gone: set[Entry] = set()
-        while entries := [it for it in self.entries() if it not in gone]:
-            entry = next((it for it in entries if it.lineage == lineage), entries[0])
-            if (data := self.location.read(entry.name)) is None:
-                gone.add(entry)
-                continue
-            try:
-                with naming(f"{self.location}/{entry.name}"):
-                    return entry, opener(decode(data))
-            except DamagedSnapshotError as error:
-                log.error("%s; trying the one before", error)
-                self.damaged.add(entry.name)
-        if self.damaged or gone:
+    def _entries(self, names: list[str]) -> list[Entry]:
+        return newest_first(set(names) - self.damaged)
+
+    def open(self, entry: Entry, opener: Callable[[Entry, Snapshot], Opened]) -> Opened | None:
+        """None if it has just been pruned, or is damaged."""
+        if (data := self.location.read(entry.name)) is None:
+            return None
+        try:
+            with naming(f"{self.location}/{entry.name}"):
+                return opener(entry, decode(data))
+        except DamagedSnapshotError as error:
+            log.error("%s; passing over it", error)
+            self.damaged.add(entry.name)
+            return None
+
+    def newest(
+        self,
+        opener: Callable[[Entry, Snapshot], Opened | None],
+        preferred: str | None = None,
+        excluded: Container[str] = (),
+    ) -> Opened | None:
+        """The first thing that `opener` makes of a snapshot, from the newest down, the `preferred` generation first.
+
+        `opener` returns None to pass one over, and may add to the `excluded` generations.
+        """
+        tried: set[Entry] = set()
+        readable: set[Entry] = set()
+
+        def noting(entry: Entry, snapshot: Snapshot) -> Opened | None:
+            opened = opener(entry, snapshot)
+            readable.add(entry)
+            return opened
+
+        untried = self.entries()
+        while untried := [it for it in untried if it not in tried and it.generation not in excluded]:
+            tried.add(entry := next((it for it in untried if it.generation == preferred), untried[0]))
+            if (opened := self.open(entry, noting)) is not None:
+                return opened
+            if entry not in readable:  # a replica that prunes one has written a newer one
+                untried = self.entries()
+        if (tried or self.damaged) and not readable:
             raise SnapshotError(
                 f"none of the snapshots in {self.location} is readable: copy a good one there, "
                 "or set snapshots.location to a new place to learn the training topic again"
             )
         return None
 
-    def add(self, image: Image, source: Source, lineage: str, now: datetime) -> Entry:
-        """Write a snapshot, unless the newest is as far on. Returns whichever is newest then."""
-        progress, entries = sum(source.offsets.values()), self.entries(lineage)
-        if entries and entries[0].progress >= progress:
-            return entries[0]
-        name = f"{progress:020d}-{now.astimezone(UTC):%Y%m%dT%H%M%SZ}-{lineage}-{secrets.token_hex(4)}{SUFFIX}"
-        self.location.write(name, encode(image, source))
-        return Entry(progress, now, lineage, name)
+    def add(
+        self, image: Image, source: Source, generation: str, group: str, now: datetime, *, becomes_newest: bool = False
+    ) -> Entry:
+        """Write a snapshot, unless its generation has one as far on, which is then returned.
 
-    def prune(self, lineage: str, keep: int, now: datetime) -> None:
-        for entry in expendable(self.entries(lineage), keep, now):
+        With `becomes_newest` it is always written, and its generation is from then on the newest.
+        """
+        claim(self.location, group, names := self.location.names())
+        progress, entries = sum(source.offsets.values()), self._entries(names)
+        best = next((it for it in entries if it.generation == generation), None)
+        if best and best.progress >= progress and not becomes_newest:
+            return best
+        number = number_for(entries, generation, now, becomes_newest=becomes_newest)
+        entry = new_entry(number, progress, now, generation)
+        self.location.write(entry.name, encode(image, source))
+        return entry
+
+    def prune(self, generation: str, keep: int, now: datetime) -> None:
+        for entry in expendable(self.entries(), generation, keep, now):
             self.location.delete(entry.name)
-
-    def check_writable(self) -> None:
-        name = f".probe-{secrets.token_hex(4)}"
-        self.location.write(name, [memoryview(b"probe")])
-        self.location.delete(name)
 
 
 def snapshot_at(address: str) -> Snapshot:
@@ -116,6 +106,6 @@ def snapshot_at(address: str) -> Snapshot:
         if (data := location_at(folder).read(name)) is not None:
             with naming(address):
                 return decode(data)
-    elif found := History(location_at(address)).newest(lambda snapshot: snapshot):
-        return found[1]
+    elif found := History(location_at(address)).newest(lambda _, snapshot: snapshot):
+        return found
     raise SnapshotError(f"there is no snapshot at {address}")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from nbstream.errors import MissingExtraError, SettingsError, StorageError
-from nbstream.snapshots.files import PARTIAL_SUFFIX, write_atomically
+from nbstream.snapshots.atomic import PARTIAL_SUFFIX, write_atomically
 
 _ABANDONED_SECONDS = 3600
 

@@ -2,19 +2,20 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 
-from nbstream.broker.interface import Offsets
 from nbstream.errors import StorageError
 from nbstream.model.image import Image, exposure_of
 from nbstream.monitoring.metrics import Metrics
-from nbstream.settings import SnapshotSettings
-from nbstream.snapshots.history import History, lineage_of
+from nbstream.monitoring.threads import Supervisor
+from nbstream.settings import Settings
+from nbstream.snapshots.generations import generation_of
+from nbstream.snapshots.history import History
 from nbstream.snapshots.source import Source
-from nbstream.worker.restoring import Restored
 from nbstream.worker.retrying import Retry
+from nbstream.worker.start_up import StartingPoint
 from nbstream.worker.training import Trainer
 
 log = logging.getLogger(__name__)
@@ -22,44 +23,62 @@ log = logging.getLogger(__name__)
 
 class Saver:
     def __init__(
-        self, history: History, settings: SnapshotSettings, restored: Restored, trainer: Trainer, metrics: Metrics
+        self,
+        history: History,
+        settings: Settings,
+        start: StartingPoint,
+        trainer: Trainer,
+        metrics: Metrics,
+        threads: Supervisor,
+        clock: Callable[[], float],
     ) -> None:
         self._history, self._settings, self._trainer, self._metrics = history, settings, trainer, metrics
-        self._model, self._lineage = restored.model, lineage_of(restored.source, restored.model.settings)
-        self._saved: Offsets | None = restored.source.offsets if restored.snapshot else None
+        self._model, self._generation = start.model, generation_of(settings)
+        self._threads, self._clock = threads, clock
+        self._saved = start.source if start.snapshot else None
         self._writing: threading.Thread | None = None
-        self._last_copy = time.monotonic()
+        self._last_copy = clock()
         self._unsaved_since: float | None = None
-        self.newest = restored.snapshot
-        self.retry = Retry()
-        metrics.snapshot_age.set_function(self._snapshot_age)
-        metrics.unsaved_age.set_function(lambda: time.monotonic() - since if (since := self._unsaved_since) else 0.0)
+        self.newest = start.snapshot
+        self.retry = Retry(clock)
 
-    def save_if_due(self, *, is_wanted_now: bool) -> None:
+    @property
+    def unsaved_seconds(self) -> float:
+        return 0.0 if (since := self._unsaved_since) is None else self._clock() - since
+
+    @property
+    def snapshot_seconds(self) -> float:
+        return (datetime.now(UTC) - self.newest.written).total_seconds() if self.newest else float("nan")
+
+    def start_generation(self, source: Source) -> None:
+        """Save at once, before anything more is learned: this snapshot is the one to go back to."""
+        self._write(exposure_of(self._model), source, becomes_newest=True)
+
+    def save_if_due(self, *, is_wanted_now: bool = False) -> None:
         if self._writing and self._writing.is_alive():
             return
-        if self._trainer.positions == self._saved:
+        if self._is_saved():
             self._unsaved_since = None
             return
-        now = time.monotonic()
-        self._unsaved_since = self._unsaved_since or now
-        is_time = now - self._last_copy >= self._settings.interval.total_seconds()
-        if (
-            (is_time or is_wanted_now or self.retry.problem)
-            and self.retry.is_due
-            and (source := self._trainer.source())
-        ):
+        now = self._clock()
+        if self._unsaved_since is None:
+            self._unsaved_since = now
+        is_time = now - self._last_copy >= self._settings.snapshots.interval.total_seconds()
+        is_wanted = is_time or is_wanted_now or self.retry.problem
+        if is_wanted and self.retry.is_due and (source := self._trainer.source()):
             self._last_copy = now
-            self._writing = threading.Thread(
-                target=self._try_writing, args=(exposure_of(self._model), source, now), daemon=True
-            )
-            self._writing.start()
+            write = partial(self._try_writing, exposure_of(self._model), source, now)
+            self._writing = self._threads.start("snapshot", write)
 
     def save_last(self) -> None:
         if self._writing:
             self._writing.join()
-        if (source := self._trainer.source()) and source.offsets != self._saved:
+        if not self._is_saved() and (source := self._trainer.source()):
             self._write(exposure_of(self._model), source)
+
+    def _is_saved(self) -> bool:
+        saved, trainer = self._saved, self._trainer
+        return saved is not None and saved.offsets == trainer.positions and saved.topic_id == trainer.topic_id
 
     def _try_writing(self, exposure: Callable[[], Image], source: Source, copied: float) -> None:
         try:
@@ -69,18 +88,16 @@ class Saver:
             self._metrics.snapshot_failures.inc()
             self.retry.failed(error)
         else:
-            self._unsaved_since = None if self._trainer.positions == source.offsets else copied
+            self._unsaved_since = None if self._is_saved() else copied
             self.retry.succeeded()
 
-    def _write(self, exposure: Callable[[], Image], source: Source) -> None:
-        now = datetime.now(UTC)
-        self.newest = self._history.add(exposure(), source, self._lineage, now)
-        self._saved = source.offsets
+    def _write(self, exposure: Callable[[], Image], source: Source, *, becomes_newest: bool = False) -> None:
+        now, group = datetime.now(UTC), self._settings.kafka.group_id
+        becomes_newest |= self._saved is not None and self._saved.topic_id != source.topic_id  # even if it is idle
+        self.newest = self._history.add(exposure(), source, self._generation, group, now, becomes_newest=becomes_newest)
+        self._saved = source
         try:
-            self._history.prune(self._lineage, self._settings.keep, now)
+            self._history.prune(self._generation, self._settings.snapshots.keep, now)
         except StorageError as error:
             log.warning("old snapshots were not pruned: %s", error, extra={"throttle": "pruning"})
             self._metrics.snapshot_failures.inc()
-
-    def _snapshot_age(self) -> float:
-        return (datetime.now(UTC) - self.newest.written).total_seconds() if self.newest else float("nan")

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from datetime import timedelta
 
 from nbstream.broker.interface import Cluster, LogReader, Offsets, Records, Topic, Writer
@@ -14,6 +15,7 @@ from nbstream.model.model import Model
 from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import Settings
 from nbstream.snapshots.source import Source
+from nbstream.worker import stops
 from nbstream.worker.dead_letters import DeadLetters
 from nbstream.worker.retrying import Retry
 
@@ -24,22 +26,38 @@ _HURRIED_SECONDS, _UNHURRIED_SECONDS = 0.001, 0.015  # about how long a batch ta
 
 
 class Trainer:
-    def __init__(self, cluster: Cluster, settings: Settings, model: Model, source: Source, metrics: Metrics) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        settings: Settings,
+        model: Model,
+        source: Source,
+        metrics: Metrics,
+        clock: Callable[[], float],
+    ) -> None:
         self._cluster, self._model, self._source, self._metrics = cluster, model, source, metrics
         self._shape, self._dead_letters = (Shape(settings.events), DeadLetters("train", settings.topics, metrics))
         self._reader: LogReader | None = None
         self._writer: Writer | None = None
         self._undelivered: tuple[Records, Refusals] | None = None
+        self._skips = source.left_out
         self._limit = 0
         self._events_per_second = 0.0
         self.positions: Offsets = dict(source.offsets)
-        self.retry = Retry()
+        self.retry = Retry(clock)
+
+    @property
+    def topic_id(self) -> str | None:
+        return self._source.topic_id
 
     def source(self) -> Source | None:
         """What the model has learned, or None while a dead letter is owed: no snapshot may pass that."""
         return None if self._undelivered else self._source.model_copy(update={"offsets": self.positions})
 
     def follow(self, topic: Topic) -> None:
+        if self._source.has_other_id(topic.id):
+            raise stops.recreated(topic.name)
+        self._source = self._source.with_id(topic.id)
         if added := dict.fromkeys(set(topic.partitions) - self.positions.keys(), 0):
             log.info("learning from new partitions of %s: %s", topic.name, sorted(added))
             self.positions = self.positions | added
@@ -81,7 +99,7 @@ class Trainer:
         return records
 
     def _without_skipped(self, records: Records) -> Records:
-        if not (skips := self._source.skips):
+        if not (skips := self._skips):
             return records
         kept = records.where(
             lambda partition, offset: not any(it == partition and a <= offset <= b for it, a, b in skips)

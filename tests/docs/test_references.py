@@ -53,7 +53,7 @@ def test_the_settings_marked_as_shaping_the_counts_are_those_that_do():
 
 def test_every_metric_is_listed_with_its_type_and_labels():
     metrics = Metrics()
-    metrics.describe("client", "method", "guarantee")
+    metrics.process.describe("client", "method", "guarantee")
     metrics.lag.labels("train")
     metrics.dead_letters.labels("train", "reason")
     metrics.quality.add(Lesson({}, ["a"], ["a"], [1.0], [1.0]))

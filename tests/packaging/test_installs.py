@@ -15,6 +15,8 @@ from tests.deploy.programs import output_of
 from tests.support.events import labelled, messages, questions
 from tests.support.processes import environment
 
+pytestmark = pytest.mark.timeout(1200)  # each new install compiles
+
 SUPPORTED_PYTHONS = ">=3.11,<3.15"  # orjson has no wheel for 3.15
 CODECS = ("gzip", "snappy", "lz4", "zstd")
 
@@ -75,7 +77,7 @@ def test_a_plain_wheel_on_the_oldest_python_reads_every_codec_and_names_missing_
         for at, codec in enumerate(CODECS):
             producer = site.producer(**{"compression.type": codec, "linger.ms": 100})
             site.send(stream, events[100 * at : 100 * (at + 1)], producer)
-    worker = site.worker([nbstream, "run"])
+    worker = site.worker([nbstream, "run"]).compiled()
     assert_scores_as_the_checkout_does(site, 400)
     assert worker.metric("build_info", client="kafka-python") == 1
     worker.stop()
@@ -98,6 +100,7 @@ def test_a_git_url_with_every_extra_on_the_newest_python_scores_and_plots(source
     site.send("train", labelled(400))
     site.send("score", questions(400))
     worker = site.worker([nbstream, "run"], kafka__guarantee="exactly-once", snapshots__location="memory:///")
+    worker.compiled()
     assert_scores_as_the_checkout_does(site, 400)
     worker.stop()
 

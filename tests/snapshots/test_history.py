@@ -7,8 +7,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from nbstream import Classifier
-from nbstream.errors import SnapshotError, StorageError
+from nbstream.errors import NbstreamError, SnapshotError, StorageError
 from nbstream.model.image import image_of
+from nbstream.settings import Settings
+from nbstream.snapshots.claims import check_writable, claim
+from nbstream.snapshots.generations import generation_of
 from nbstream.snapshots.history import History
 from nbstream.snapshots.locations import location_at
 from nbstream.snapshots.source import Source
@@ -24,17 +27,21 @@ def history(request, tmp_path):
     return History(location_at(f"{root}/{uuid.uuid4().hex}"))
 
 
-def add(history, offset, lineage=OURS, now=NOW):
+def add(history, offset, generation=OURS, now=NOW, group="group", **options):
     source = Source(topic="t", topic_id=None, events={}, offsets={0: offset})
-    return history.add(image_of(trained([{}], [offset])._model), source, lineage, now)
+    return history.add(image_of(trained([{}], [offset])._model), source, generation, group, now, **options)
 
 
-def newest_offset(history, lineage=OURS):
-    return history.newest(lambda it: it.source.offsets[0], lineage)[1]
+def newest_offset(history, generation=OURS):
+    return history.newest(lambda _, it: it.source.offsets[0], generation)
+
+
+def entries(history, generation):
+    return [it for it in history.entries() if it.generation == generation]
 
 
 def test_a_replaying_replica_cannot_displace_a_better_snapshot(history):
-    assert history.newest(id) is None
+    assert newest_offset(history) is None
     best = add(history, 100)
     assert add(history, 40, now=NOW + timedelta(hours=1)) == add(history, 100) == best
     assert history.entries() == [best]
@@ -48,14 +55,15 @@ def test_a_replaying_replica_cannot_displace_a_better_snapshot(history):
 def test_pruning_keeps_the_last_few_and_a_thinning_past_of_its_own_kind(tmp_path):
     history = History(location_at(str(tmp_path)))
     (tmp_path / "notes.txt").write_text("mine")
-    foreign = add(history, 1, THEIRS, NOW - timedelta(days=30))
+    add(history, 0, now=NOW - timedelta(days=31))
+    later_generation = add(history, 10_000, THEIRS, NOW - timedelta(days=30))
     for step in range(9 * 48 + 1):
         now = NOW - timedelta(days=9) + step * timedelta(minutes=30)
         add(history, step, now=now)
         history.prune(OURS, 3, now)
-    ages = [(NOW - it.written) / timedelta(hours=1) for it in history.entries(OURS)]
+    ages = [(NOW - it.written) / timedelta(hours=1) for it in entries(history, OURS)]
     assert ages == [0, 0.5, 1, *(hour + 0.5 for hour in range(1, 24)), *(12.5 + 24 * day for day in range(1, 7))]
-    assert history.entries(THEIRS) == [foreign]
+    assert entries(history, THEIRS) == [later_generation]
     assert (tmp_path / "notes.txt").exists()
 
 
@@ -89,6 +97,80 @@ def test_replicas_can_write_prune_and_read_one_location_at_once(history):
     with ThreadPoolExecutor(3) as threads:
         assert list(threads.map(replica, range(3))) == [set()] * 3
     assert newest_offset(history) == 44
+
+
+def test_old_replicas_go_on_writing_and_displace_no_newer_generation(history):
+    add(history, 100)
+    add(history, 40, THEIRS, becomes_newest=True)
+    add(history, 200, now=NOW + timedelta(minutes=1))
+    assert [newest_offset(history, it) for it in (OURS, THEIRS, None, "c" * 12)] == [200, 40, 40, 40]
+    add(history, 200, becomes_newest=True)
+    add(history, 300, THEIRS, now=NOW + timedelta(minutes=2))
+    history.prune(OURS, 1, NOW + timedelta(days=30))
+    assert newest_offset(history, None) == 200
+
+
+def test_a_generation_that_was_given_up_does_not_stay_the_newest(history):
+    add(history, 100)
+    add(history, 100, THEIRS, becomes_newest=True)
+    for minutes, expected in ((1, 100), (30, 100), (70, 170)):
+        add(history, 100 + minutes, now=NOW + timedelta(minutes=minutes))
+        assert newest_offset(history, None) == expected
+
+
+def test_an_earlier_generation_is_kept_for_a_week_from_the_change_however_old_it_is(tmp_path):
+    history = History(location_at(str(tmp_path)))
+    earlier = [add(history, offset, THEIRS, NOW - timedelta(days=30 - offset)) for offset in (1, 2)]
+    for hours in range(0, 7 * 24 + 1, 6):
+        add(history, 2 + hours, now=NOW + timedelta(hours=hours))
+        history.prune(OURS, 1, NOW + timedelta(hours=hours))
+        assert entries(history, THEIRS) == earlier[::-1]
+    history.prune(OURS, 1, NOW + timedelta(days=7, hours=1))
+    assert entries(history, THEIRS) == []
+
+
+def test_an_earlier_generation_that_is_still_written_is_not_deleted(tmp_path):
+    history = History(location_at(str(tmp_path)))
+    add(history, 1, THEIRS)
+    add(history, 1)
+    add(history, 2, THEIRS, later := NOW + timedelta(days=8))
+    history.prune(OURS, 1, later)
+    assert len(entries(history, THEIRS)) == 2
+
+
+def test_a_generation_changes_with_what_shapes_the_counts_and_nothing_else():
+    def generation(**sections):
+        return generation_of(Settings.parse(sections))
+
+    changes = [{}, {"model": {"pairs": 3}}, {"events": {"label": "verdict"}}, {"training": {"skip": ["0:1-2"]}}]
+    assert len({generation(**it) for it in changes}) == len(changes)
+    assert generation(model={"memory_limit": "9MB"}, events={"max_weight": 5, "weight": "weight"}) == generation()
+    # Pinned: a release that adds a setting must leave these as they are.
+    assert (generation(), generation(model={"pairs": 3})) == ("44136fa355b3", "6468b861a1bb")
+
+
+def test_the_first_group_to_write_claims_the_location(history):
+    check_writable(history.location, "other")
+    first = add(history, 1)
+    for attempt in (lambda: add(history, 2, group="other"), lambda: check_writable(history.location, "other")):
+        with pytest.raises(NbstreamError, match="belongs to the group group, not other"):
+            attempt()
+    assert history.entries() == [first]
+
+
+def test_of_two_groups_that_claim_at_once_one_gives_way(history):
+    seen_by_both = history.location.names()
+    claim(history.location, "group", seen_by_both)
+    with pytest.raises(NbstreamError, match="belongs to the group group"):
+        claim(history.location, "other", seen_by_both)
+    assert add(history, 1).progress == 1
+
+
+def test_a_source_opens_with_members_that_a_later_release_added():
+    source = Source.model_validate(
+        {"topic": "t", "topic_id": None, "events": {}, "offsets": {"0": 9}, "skips": [[0, 1, 2]], "later": 1}
+    )
+    assert (source.offsets, source.left_out) == ({0: 9}, [(0, 1, 2)])
 
 
 def test_refused_credentials_are_an_error_and_never_an_empty_location(s3, monkeypatch):

@@ -74,6 +74,10 @@ class WorkerProcess:
             raise AssertionError(f"{error}; /readyz: {self.get('/readyz')}\n{self.log}") from None
         return self
 
+    def compiled(self):
+        """For an install with no cache, which on a busy machine compiles for minutes."""
+        return self.wait_until(lambda: "starting with" in self.log, "the compiler", timeout=900)
+
     def ready(self):
         return self.wait_until(lambda: self.get("/readyz")[0] == 200, "readiness")
 

@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from nbstream import Classifier
+from nbstream.snapshots.generations import newest_first
 from tests.support.events import labelled, messages, questions
 from tests.support.needs import program
 
@@ -71,10 +72,20 @@ def test_after_kill_9_in_mid_stream_counts_are_exact_and_every_event_has_a_resul
     worker = site.worker(snapshots__interval="200ms").ready()
     worker.wait_until(lambda: worker.metric("assigned_partitions") == 3, "partitions")
     worker.process.send_signal(signal.SIGSTOP)
-    site.send("train", labelled(60_000, seed=2))
     site.send("score", questions(60_000))
+    site.send("train", labelled(30_000, seed=2))
+    # The last labels wait in an open transaction, so that the worker is in mid-stream however fast or slow it is.
+    producer = site.producer(**{"transactional.id": site.group, "transaction.timeout.ms": 600_000})
+    producer.init_transactions()
+    producer.begin_transaction()
+    site.send("train", labelled(30_000, seed=3), producer)
     worker.process.send_signal(signal.SIGCONT)
-    worker.wait_until(lambda: len(list(site.snapshots.glob("*.nbs"))) > 1, "a snapshot in mid-stream").kill()
+
+    def has_saved_new_events():
+        return any(entry.progress > 200 for entry in newest_first(it.name for it in site.snapshots.iterdir()))
+
+    worker.wait_until(has_saved_new_events, "a snapshot in mid-stream").kill()
+    producer.commit_transaction()
     assert 200 < site.inspect()["trained"] < 60_200
     worker = site.worker().learned(60_200)
     worker.wait_until(lambda: site.committed() == 60_000, "every commit").stop()
@@ -114,8 +125,12 @@ def test_a_trained_file_seeds_a_new_worker_once(one_site, tmp_path):
     one_site.create().send("train", labelled(10))
     for _ in range(2):
         one_site.worker(snapshots__seed=tmp_path / "seed.nbs").ready().learned(310).stop()
-    other = one_site.worker(snapshots__seed=tmp_path / "seed.nbs", snapshots__location=tmp_path / "new", model__pairs=3)
-    assert "model.pairs is 3, not 66" in other.failure()
+    changed = {"snapshots__location": tmp_path / "new", "model__fields": {"size": "category"}}
+    message = one_site.worker(snapshots__seed=tmp_path / "seed.nbs", **changed).failure()
+    assert "size" in message
+    assert "`nbstream recover --from SEED`" in message
+    assert "reset the counts of" in one_site.run("recover", "--from", tmp_path / "seed.nbs", **changed).stdout
+    one_site.worker(snapshots__seed=tmp_path / "seed.nbs", **changed).ready().learned(310)
 
 
 def test_flat_events_with_corrections_and_a_half_life(one_site):

@@ -65,8 +65,8 @@ def test_a_client_option_that_is_unsafe_or_unknown(site, option, complaint):
 
 
 def test_check_warns_of_retention_and_compaction(site):
-    site.create({"score": {"cleanup.policy": "compact"}})
+    site.create({"output": {"cleanup.policy": "compact"}})
     report = site.run("check")
     assert report.returncode == 0
     assert f"{site.topics['train']} has limited retention" in report.stdout
-    assert f"{site.topics['score']} is compacted" in report.stdout
+    assert f"{site.topics['output']} is compacted" in report.stdout

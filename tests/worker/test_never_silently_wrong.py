@@ -1,6 +1,7 @@
 """The worker stops rather than score with a wrong model, and each stop has a way out that deletes nothing."""
 
 import hashlib
+import shutil
 import signal
 
 import pytest
@@ -54,11 +55,14 @@ def test_a_damaged_snapshot_falls_back_loudly_and_none_readable_stops(one_site):
         snapshot.write_bytes(b"")
     assert "none of the snapshots" in site.worker().failure()
     run_once(site, 150, snapshots__location=site.folder / "new")
+    shutil.copy(max((site.folder / "new").glob("*.nbs")), site.snapshots)
+    assert site.worker().ready().learned(150).metric("events_total", outcome="learned") == 0
 
 
 def test_no_snapshot_and_lost_history_stops(used):
     used.expire("train", before=60)
     assert "history has been lost" in used.worker(snapshots__location=used.folder / "empty").failure()
+    run_once(used, 100, snapshots__location=used.snapshots)
     assert "the 60 offsets before 60 are gone" in recover(used)
     run_once(used, 40)
 
@@ -88,6 +92,9 @@ def test_offsets_that_expire_under_a_running_worker_stop_it(used):
     used.expire("train", before=20_100)
     worker.process.send_signal(signal.SIGCONT)
     assert "no longer has" in worker.failure()
+    kept = used.inspect()["trained"]
+    recover(used, "--from", used.snapshots)
+    run_once(used, kept + 1)
 
 
 def test_offsets_past_the_end_stop(used):
@@ -113,19 +120,44 @@ def test_a_recreated_topic_stops_a_running_worker_and_a_new_one(used):
     run_once(used, 400)
 
 
-def test_another_topic_other_settings_or_a_newer_format_stop(one_site):
+def test_another_topic_stops_until_the_setting_is_fixed_or_the_model_is_moved(one_site):
     site = with_history(one_site)
-    for change, cause in (
-        ({"topics__train": site.topics["score"]}, f"learned from the topic {site.topics['train']}"),
-        ({"model__method": "bayes"}, "model.method is 'bayes', not 'weighted'"),
-        ({"events__label": "verdict"}, "events.label is 'verdict', not 'label'"),
-    ):
-        assert cause in site.worker(**change).failure()
-    run_once(site, 100, model__method="bayes", snapshots__location=site.folder / "new")
+    other = site.topics["train"] + "2"
+    assert f"learned from the topic {site.topics['train']}" in site.worker(topics__train=site.topics["score"]).failure()
     run_once(site, 100, model__memory_limit="100MB", output__top=1)
-    body = b"nbstream\x02" + newest(site).read_bytes()[9:-32]
+    site.topics["train"] = site.settings["topics__train"] = other
+    site.create_topic("train")
+    site.send("train", labelled(7))
+    recover(site, "--from", site.snapshots)
+    run_once(site, 107)
+
+
+def test_a_newer_format_stops(one_site):
+    site = with_history(one_site)
+    body = b"nbstream\x63" + newest(site).read_bytes()[9:-32]
     newest(site).write_bytes(body + hashlib.sha256(body).digest())
     assert "upgrade nbstream" in site.worker().failure()
+
+
+def test_a_location_belongs_to_one_group_and_recover_copies_its_model_for_another(one_site):
+    site = with_history(one_site)
+    owner, before = site.group, set(site.snapshots.iterdir())
+    site.settings["kafka__group_id"] = f"{owner}-staging"
+    assert f"belongs to the group {owner}, not {owner}-staging" in site.worker().failure()
+    assert "belongs to the group" in site.run("check").stdout
+    assert set(site.snapshots.iterdir()) == before
+    recover(site, "--from", site.snapshots)
+    run_once(site, 100)
+
+
+@pytest.mark.parametrize("stream", ["train", "score"])
+def test_a_compacted_topic_stops_until_that_is_changed(one_site, stream):
+    site = one_site.create({stream: {"cleanup.policy": "compact"}})
+    message, report = site.worker().failure(), site.run("check")
+    assert f"{site.topics[stream]} is compacted" in message
+    assert (report.returncode, f"error   {message}" in report.stdout) == (1, True)
+    site.configure(stream, "cleanup.policy", "delete")
+    site.worker().not_ready("waiting for labels")
 
 
 def test_bad_labels_are_undone_by_going_back_and_skipping_them(one_site):
@@ -138,8 +170,9 @@ def test_bad_labels_are_undone_by_going_back_and_skipping_them(one_site):
         "recover", "--from", newest(site), "--skip", "0:110-129", snapshots__location=site.folder / "new"
     )
     assert "choose an earlier one" in too_late.stderr
-    recover(site, "--from", earlier, "--skip", "0:110-129")
+    assert 'training.skip = ["0:110-129"]' in recover(site, "--from", earlier, "--skip", "0:110-129")
     run_once(site, 115)
+    assert "only this location's snapshots skip 0:110-129" in site.workers[-1].log
     assert set(site.inspect()["classes"]) == {"spam", "ham"}
 
 
@@ -156,4 +189,4 @@ def test_an_idle_topic_and_a_switch_of_client_are_no_false_stop(used, client):
     used.expire("train", before=100)
     written = newest(used)
     run_once(used, 100, kafka__client={"librdkafka": "kafka-python", "kafka-python": "librdkafka"}[client])
-    assert list(used.snapshots.iterdir()) == [written]
+    assert list(used.snapshots.glob("*.nbs")) == [written]

@@ -39,7 +39,7 @@ def test_compaction_gaps(site):
 
     wait_for(is_compacted, "compaction")
     site.configure("train", "min.compaction.lag.ms", "3600000")
-    site.worker().ready().stop()
+    site.worker(topics__allow_compaction=True).ready().stop()
     assert site.inspect()["classes"] == Counter(json.loads(it.value())["label"] for it in site.scan("train"))
 
 
