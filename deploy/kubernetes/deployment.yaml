@@ -11,7 +11,9 @@ spec:
   progressDeadlineSeconds: 3600  # a long replay is progress
   template:
     metadata:
-      labels: {app.kubernetes.io/name: nbstream}
+      labels:
+        app.kubernetes.io/name: nbstream
+        # azure.workload.identity/use: "true"  # for Azure's workload identity, with service-account.yaml's annotation
     spec:
       serviceAccountName: nbstream
       enableServiceLinks: false

@@ -12,6 +12,7 @@ from nbstream.errors import MissingExtraError, SettingsError, StorageError
 from nbstream.snapshots.atomic import PARTIAL_SUFFIX, write_atomically
 
 _ABANDONED_SECONDS = 3600
+_REQUEST_TIMEOUT = timedelta(minutes=5)
 
 
 class Location(Protocol):
@@ -71,7 +72,7 @@ class Folder:
 
 
 class Bucket:
-    """Credentials and endpoints come from the provider's usual environment variables."""
+    """Credentials and endpoints come from environment variables or the machine's identity, never from a profile."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -84,12 +85,13 @@ class Bucket:
             self._store = from_url(
                 self._url,
                 client_options={
-                    "timeout": timedelta(minutes=5),
+                    "timeout": _REQUEST_TIMEOUT,
                     "connect_timeout": timedelta(seconds=3),
                     # Giving any options hides this variable from obstore.
                     "allow_http": os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1"),
                 },
-                retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
+                # This time counts from a request's start. A download that breaks after it would not be resumed.
+                retry_config={"max_retries": 2, "retry_timeout": _REQUEST_TIMEOUT},
             )
         except self._errors as error:
             raise SettingsError(f"snapshots.location: {_first_line(error)}") from error

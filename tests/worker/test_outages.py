@@ -1,10 +1,13 @@
 """When Kafka or the snapshot store fails, the worker says so, loses nothing, and goes on by itself."""
 
+import os
 import signal
 import sys
 
 import pytest
 
+from nbstream.snapshots.locations import location_at
+from tests.support.broken_link import BrokenLink
 from tests.support.brokers import own_broker
 from tests.support.events import labelled, questions
 from tests.support.seaweedfs import SeaweedFs
@@ -111,6 +114,25 @@ def test_scoring_goes_on_while_s3_is_down_and_a_new_replica_starts_from_it(one_s
         check_saving_survives(one_site, one_site.create().worker(), s3.stop, s3.start)
         replica = one_site.worker().ready().learned(5050)
         assert replica.metric("events_total", outcome="learned") == 0
+
+
+def test_a_slow_download_that_breaks_is_resumed(s3, monkeypatch):
+    data = os.urandom(1_000_000)
+    location_at(f"{s3.url}-slow").write("model", [memoryview(data)])
+    with BrokenLink(s3.environment["AWS_ENDPOINT_URL"], breaks=1, after_seconds=6) as link:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", link.url)
+        assert location_at(f"{s3.url}-slow").read("model") == data
+    assert link.breaks == 0
+
+
+def test_start_up_tries_a_download_again_that_keeps_breaking(one_site, s3, monkeypatch):
+    one_site.settings["snapshots__location"] = f"{s3.url}-{one_site.group}"
+    one_site.create().send("train", labelled(5000))
+    one_site.worker().ready().learned(5000).stop()
+    with BrokenLink(s3.environment["AWS_ENDPOINT_URL"], breaks=5) as link:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", link.url)
+        replica = one_site.worker().ready().learned(5000)
+        assert (link.breaks, replica.metric("events_total", outcome="learned")) == (0, 0)
 
 
 HANGS_ON_THE_FIRST_QUESTION = """
