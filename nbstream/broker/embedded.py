@@ -36,3 +36,6 @@ class EmbeddedCluster(LibrdkafkaCluster):
 
     def topic_config(self, name: str) -> dict[str, str]:
         return {}
+
+    def broker_config(self) -> dict[str, str]:
+        return {}

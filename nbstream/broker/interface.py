@@ -14,6 +14,8 @@ REQUEST_SECONDS = 5.0
 STALL_SECONDS = 10.0  # a flush that gets no acknowledgement for this long has failed
 CLOSE_SECONDS = 3.0
 METADATA_AGE_MS = 5000  # how soon new partitions are noticed
+BATCH_BYTES = 2 << 20  # a batch ends with the record whose value takes it this far
+FETCH_BYTES = 512 << 10  # from each broker. Kafka counts compressed bytes, which can be a small part of the whole
 
 
 class RebalancingError(BrokerError):
@@ -55,12 +57,14 @@ class Record(NamedTuple):
 
 
 class Records:
-    """A batch, read a column at a time. Columns that nobody asks for cost nothing."""
+    """A batch, read a column at a time. Keys, headers and times cost nothing unless they are asked for."""
 
     def __init__(self, native: list[Any], getters: Getters) -> None:
         self._native, self._getters = native, getters
         self.partitions: list[int] = list(map(getters.partition, native))
         self.offsets: list[int] = list(map(getters.offset, native))
+        self._values: list[bytes | None] = list(map(getters.value, native))
+        self.size = sum(map(len, filter(None, self._values)))  # in bytes
 
     def __len__(self) -> int:
         return len(self._native)
@@ -69,7 +73,7 @@ class Records:
         return Record(*(get(self._native[position]) for get in self._getters))  # type: ignore[arg-type]
 
     def values(self) -> list[bytes | None]:
-        return list(map(self._getters.value, self._native))
+        return self._values
 
     def keys(self) -> list[bytes | None]:
         return list(map(self._getters.key, self._native))
@@ -114,7 +118,7 @@ class LogReader(Closing):
 
     @abstractmethod
     def poll(self, limit: int, wait: float) -> Records:
-        """Whatever has arrived, waiting for the first record only. Raises OffsetLostError."""
+        """Whatever has arrived, up to BATCH_BYTES, waiting for the first record only. Raises OffsetLostError."""
 
 
 class GroupEvents(NamedTuple):
@@ -135,7 +139,7 @@ class GroupReader(Closing):
 
     @abstractmethod
     def poll(self, limit: int, wait: float) -> Records:
-        """Whatever has arrived, waiting for the first record only."""
+        """Whatever has arrived, up to BATCH_BYTES, waiting for the first record only."""
 
     @abstractmethod
     def commit(self, offsets: Offsets) -> None:
@@ -172,6 +176,8 @@ class Transactions(Writer):
 
 class Cluster(Closing):
     """Questions about topics, from any thread, and the source of readers and writers."""
+
+    max_request_bytes: int | None = None  # from `kafka.options`
 
     @abstractmethod
     def topic(self, name: str) -> Topic | None:
@@ -214,7 +220,11 @@ class Cluster(Closing):
 
     @abstractmethod
     def topic_config(self, name: str) -> dict[str, str]:
-        """Empty if we may not see it."""
+        """As much of it as the service shows us, which may be nothing."""
+
+    @abstractmethod
+    def broker_config(self) -> dict[str, str]:
+        """That of one broker, likewise."""
 
     @abstractmethod
     def create_topic(self, name: str, config: dict[str, str]) -> None:

@@ -4,15 +4,19 @@ from collections.abc import Sequence
 
 from nbstream.broker.interface import Cluster, Headers
 
-_KAFKA_DEFAULT_BYTES = 1_048_588
-_MAX_LIMIT_BYTES = 64 << 20
+_ASSUMED_LIMIT_BYTES = 1_000_000  # below the default of Kafka, and of Azure Event Hubs, which does not show it
+_REQUEST_SHARE = 0.98  # of a request that is left for records
+MAX_LIMIT_BYTES = 64 << 20
 _MAX_BATCH_BYTES = 512 << 10
 _HEADER_OVERHEAD_BYTES = 10
 RECORD_OVERHEAD_BYTES = 128  # the framing of a batch that holds one record
 
 
 def size_limit(cluster: Cluster, topic: str) -> int:
-    return min(int(cluster.topic_config(topic).get("max.message.bytes", _KAFKA_DEFAULT_BYTES)), _MAX_LIMIT_BYTES)
+    limit = int(cluster.topic_config(topic).get("max.message.bytes", _ASSUMED_LIMIT_BYTES))
+    if cluster.max_request_bytes:
+        limit = min(limit, int(_REQUEST_SHARE * cluster.max_request_bytes))
+    return min(limit, MAX_LIMIT_BYTES)
 
 
 def batch_bytes(limits: Sequence[int]) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from nbstream.broker import client_name, cluster_for
+from nbstream.broker.connection import check_session_timeout
 from nbstream.broker.interface import Cluster
 from nbstream.errors import NbstreamError
 from nbstream.settings import Settings
@@ -39,6 +40,7 @@ def _diagnose_kafka(cluster: Cluster, settings: Settings, history: History | Non
             yield "ok", f"the topic {settings.topics.by_setting[setting]} will be created"
         else:
             yield "error", str(missing_topic(settings, setting))
+    check_session_timeout(cluster, settings.kafka)
     if history and (train := topics["train"]) and (score := topics["score"]):
         start = find_starting_point(cluster, settings, history, train, score)
         yield from (("warning", f"the snapshot {name} is damaged") for name in sorted(history.damaged))

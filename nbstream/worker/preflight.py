@@ -6,6 +6,7 @@ from collections.abc import Callable
 from errno import EACCES, EEXIST, EISDIR, ENOENT, ENOTDIR, EPERM, EROFS
 from typing import TypeVar
 
+from nbstream.broker.connection import check_session_timeout
 from nbstream.broker.interface import Cluster
 from nbstream.errors import BrokerError, NbstreamError, StorageError
 from nbstream.monitoring.endpoints import Health
@@ -25,17 +26,18 @@ def check_set_up(settings: Settings, cluster: Cluster, health: Health) -> Locati
     """Returns the snapshot location."""
     location = location_at(settings.snapshots.location)
     with_retries(lambda: check_writable(location, settings.kafka.group_id), settings, health)
-    with_retries(lambda: _check_topics(settings, cluster), settings, health)
+    with_retries(lambda: _check_kafka(settings, cluster), settings, health)
     return location
 
 
-def _check_topics(settings: Settings, cluster: Cluster) -> None:
+def _check_kafka(settings: Settings, cluster: Cluster) -> None:
     topics = {it: find_topic(cluster, settings, it) for it in settings.topics.by_setting}
     findings = [it for setting, topic in topics.items() for it in check_topic(cluster, settings, setting, topic)]
     if errors := [message for verdict, message in findings if verdict == "error"]:
         raise NbstreamError("; ".join(errors))
     for message in (message for verdict, message in findings if verdict == "warning"):
         log.warning("%s", message)
+    check_session_timeout(cluster, settings.kafka)
 
 
 def with_retries(attempt: Callable[[], Outcome], settings: Settings, health: Health) -> Outcome:

@@ -17,14 +17,16 @@ from nbstream.model.examples import Refusals
 from nbstream.model.model import Model
 from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import Settings
+from nbstream.worker.batch_limit import BatchLimit
 from nbstream.worker.dead_letters import DeadLetters
 from nbstream.worker.retrying import Retry
-from nbstream.worker.session import BATCH_EVENTS, Session
+from nbstream.worker.session import Session
 
 log = logging.getLogger(__name__)
 
 _LIVE_SECONDS = 1.0
-_TRACE_HEADERS = ("traceparent", "tracestate")
+_BATCH_SECONDS = 0.1  # training, commits and rebalances wait for a batch
+_KEPT_HEADERS = ("traceparent", "tracestate", "__key_schema_id")  # the key cannot be read without the last
 _TOO_LARGE = (
     "the result would not fit in the output topic: shorten the id, key or output.include, or raise max.message.bytes"
 )
@@ -42,7 +44,7 @@ class Scorer:
         self._cluster, self._settings, self._model, self._metrics = cluster, settings, model, metrics
         self._shape, self._dead_letters = (Shape(settings.events), DeadLetters("score", settings.topics, metrics))
         self._session: Session | None = None
-        self._live_until = 0.0
+        self._live_until, self._limit = 0.0, BatchLimit()
         self._clock, self.retry = clock, Retry(clock)
         metrics.partitions.set_function(lambda: len(session.reader.partitions) if (session := self._session) else 0)
 
@@ -66,7 +68,7 @@ class Scorer:
 
     def poll(self, wait: float) -> Records | None:
         with self._guarded():
-            return self._session.poll(wait) if self._session else None
+            return self._session.poll(self._limit.events_in(_BATCH_SECONDS), wait) if self._session else None
         return None
 
     def answer(self, records: Records | None) -> None:
@@ -74,9 +76,11 @@ class Scorer:
             return
         with self._guarded():
             if records:
+                began = self._clock()
                 self._publish(session, records)
+                self._limit.measured(len(records), self._clock() - began)
                 session.answered(records)
-                self._live_until = self._clock() + _LIVE_SECONDS if len(records) < BATCH_EVENTS else 0.0
+                self._live_until = 0.0 if session.has_backlog else self._clock() + _LIVE_SECONDS
             session.commit_if_due()
             if self.retry.problem and session.is_sound:
                 self.retry.succeeded()
@@ -106,7 +110,7 @@ class Scorer:
         output = self._settings.output
         questions = self._shape.questions(*parse_all(records.values()), output.include)
         results = answer(self._model, questions, output, {"partition": records.partitions, "offset": records.offsets})
-        values, keys, headers = results.values, records.keys(), _trace_headers(records)
+        values, keys, headers = results.values, records.keys(), _kept_headers(records)
         refused = _too_large(values, keys, headers, session.result_limit) | results.refused
         kept: slice | list[int] = slice(None)
         if refused:
@@ -130,11 +134,11 @@ class Scorer:
             metrics.latency.observe(np.array([max(0.0, time.time() - sent / 1000)]), len(labels))
 
 
-def _trace_headers(records: Records) -> list[Headers | None]:
+def _kept_headers(records: Records) -> list[Headers | None]:
     """Empty if no record has any."""
     headers = records.headers()
     if any(headers):
-        headers = [[it for it in each or () if it[0] in _TRACE_HEADERS] for each in headers]
+        headers = [[it for it in each or () if it[0] in _KEPT_HEADERS] for each in headers]
     return headers if any(headers) else []
 
 

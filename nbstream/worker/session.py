@@ -1,4 +1,4 @@
-"""One spell in the scoring group: a reader, a writer, and the order in which they commit.
+"""One stay in the scoring group: a reader, a writer, and the order in which they commit.
 
 After any failure the session is closed whole. The next one starts from the group's committed offsets.
 """
@@ -8,14 +8,21 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from nbstream.broker.interface import Cluster, GroupEvents, Offsets, RebalancingError, Records, Transactions
+from nbstream.broker.interface import (
+    BATCH_BYTES,
+    Cluster,
+    GroupEvents,
+    Offsets,
+    RebalancingError,
+    Records,
+    Transactions,
+)
 from nbstream.broker.sizes import size_limit
 from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import Settings
 
 log = logging.getLogger(__name__)
 
-BATCH_EVENTS = 2000
 _COMMIT_SECONDS = 1.0
 _TRANSACTION_SECONDS = 0.05  # readers see nothing before the commit, so it comes sooner unless there is a backlog
 _UNCOMMITTED_WAIT_SECONDS = 0.02
@@ -29,7 +36,7 @@ class Session:
     ) -> None:
         self._topic, self._metrics, self._clock = settings.topics.score, metrics, clock
         self._answered: Offsets = {}
-        self._last_commit, self._has_backlog = self._clock(), False
+        self._last_commit, self.has_backlog = self._clock(), False
         self._began, self._has_committed = self._clock(), False
         limits = [size_limit(cluster, it) for it in (settings.topics.output, settings.topics.dead_letter)]
         self.result_limit, self.dead_letter_limit = limits
@@ -46,9 +53,9 @@ class Session:
         """Whether the last failure is over: this session has committed, or has had nothing to do."""
         return self._has_committed or (not self._answered and self._clock() - self._began > _PROBATION_SECONDS)
 
-    def poll(self, wait: float) -> Records:
-        records = self.reader.poll(BATCH_EVENTS, min(wait, _UNCOMMITTED_WAIT_SECONDS) if self._answered else wait)
-        self._has_backlog = len(records) == BATCH_EVENTS
+    def poll(self, limit: int, wait: float) -> Records:
+        records = self.reader.poll(limit, min(wait, _UNCOMMITTED_WAIT_SECONDS) if self._answered else wait)
+        self.has_backlog = len(records) == limit or records.size >= BATCH_BYTES
         return records
 
     def answered(self, records: Records) -> None:
@@ -72,7 +79,7 @@ class Session:
             log.info("the group is rebalancing: %s", error, extra={"throttle": "rebalancing"})
 
     def commit_if_due(self) -> None:
-        is_eager = isinstance(self.writer, Transactions) and not self._has_backlog
+        is_eager = isinstance(self.writer, Transactions) and not self.has_backlog
         if self._answered and self._clock() - self._last_commit >= (
             _TRANSACTION_SECONDS if is_eager else _COMMIT_SECONDS
         ):

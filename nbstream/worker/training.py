@@ -16,12 +16,13 @@ from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import Settings
 from nbstream.snapshots.source import Source
 from nbstream.worker import stops
+from nbstream.worker.batch_limit import BatchLimit
 from nbstream.worker.dead_letters import DeadLetters
 from nbstream.worker.retrying import Retry
 
 log = logging.getLogger(__name__)
 
-_MIN_BATCH, _MAX_BATCH = 20, 2000
+_MIN_BATCH = 20
 _HURRIED_SECONDS, _UNHURRIED_SECONDS = 0.001, 0.015  # about how long a batch takes; scoring events wait for it
 
 
@@ -42,7 +43,7 @@ class Trainer:
         self._undelivered: tuple[Records, Refusals] | None = None
         self._skips = source.left_out
         self._limit = 0
-        self._events_per_second = 0.0
+        self._batch_limit = BatchLimit()
         self.positions: Offsets = dict(source.offsets)
         self.retry = Retry(clock)
 
@@ -91,10 +92,10 @@ class Trainer:
         if self._reader is None:
             self._reader = self._cluster.log_reader(self._source.topic)
             self._reader.add(self.positions)
-        began, limit = time.thread_time(), max(_MIN_BATCH, min(int(seconds * self._events_per_second), _MAX_BATCH))
+        began, limit = time.thread_time(), max(_MIN_BATCH, self._batch_limit.events_in(seconds))
         if records := self._reader.poll(limit, wait):
             self._count(self._without_skipped(records))
-            self._events_per_second = len(records) / max(time.thread_time() - began, 1e-6)
+            self._batch_limit.measured(len(records), time.thread_time() - began)
         self.positions = self._reader.positions
         return records
 

@@ -6,44 +6,12 @@ import pytest
 from confluent_kafka import Producer
 from kafka.partitioner import murmur2
 
-from nbstream.broker import cluster_for
-from nbstream.broker.interface import GroupEvents, OffsetLostError
+from nbstream.broker.interface import OffsetLostError
 from nbstream.broker.librdkafka import writers
 from nbstream.broker.sizes import RECORD_OVERHEAD_BYTES, size_limit
 from nbstream.errors import BrokerError
-from nbstream.settings import KafkaSettings
+from tests.support.clients import LIMIT, connect, listeners, read
 from tests.support.waiting import wait_for
-
-LIMIT = [1_000_000]
-
-
-def connect(site, client):
-    return cluster_for(KafkaSettings(bootstrap_servers=site.bootstrap, client=client, group_id=site.group))
-
-
-@pytest.fixture
-def cluster(site, client):
-    with connect(site, client) as cluster:
-        yield cluster
-
-
-def read(reader, count, wait=0.05):
-    found = []
-
-    def has_all():
-        records = reader.poll(1000, wait)
-        found.extend(records[at] for at in range(len(records)))
-        return len(found) >= count
-
-    wait_for(has_all, f"{count} records")
-    return found
-
-
-def listeners(expired=None, committed=None):
-    def into(told):
-        return ([] if told is None else told).append
-
-    return GroupEvents(into(committed), lambda _: None, lambda: None, into(expired))
 
 
 def test_topics_are_described_and_never_created_by_asking(site, cluster):

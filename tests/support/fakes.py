@@ -23,6 +23,8 @@ def batch(values, partition=0, first_offset=0):
 class FakeCluster:
     """`calls` lists what its readers and writers did. A call named in `failures` raises that error instead, once."""
 
+    max_request_bytes = None
+
     def __init__(self):
         self.calls, self.failures = [], {}
         self.unread = deque()  # of Record
@@ -36,6 +38,9 @@ class FakeCluster:
         self.calls.append((name, *details) if details else name)
 
     def topic_config(self, _name):
+        return {}
+
+    def broker_config(self):
         return {}
 
     def group_reader(self, _topic, events):

@@ -45,7 +45,7 @@ def test_offsets_are_committed_when_due_after_the_flush_and_only_once(session, k
 
 def test_records_that_were_read_but_not_answered_are_not_committed(session, kafka):
     kafka.deliver(batch([b"x"] * 2, first_offset=3))
-    assert len(session.poll(0)) == 2
+    assert len(session.poll(10, 0)) == 2
     session.finish()
     assert kafka.calls == ["flush", ("commit", {0: 3})]
 

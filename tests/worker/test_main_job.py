@@ -29,13 +29,14 @@ def test_events_from_kcat_get_the_python_apis_scores(site):
     assert {(it["partition"], it["offset"]): it["id"] for it in results} == asked
 
 
-def test_a_result_keeps_the_key_and_only_the_trace_headers(site):
+def test_a_result_keeps_the_key_its_schema_id_and_the_trace_headers(site):
     site.create().send("train", labelled(50))
     headers = [("traceparent", b"00-ab-cd-01"), ("authorization", b"secret"), ("tracestate", b"a=b")]
+    headers += [("__key_schema_id", b"\x01key"), ("__value_schema_id", b"\x01value")]
     site.send("score", [{"id": 2**63 + 1, "features": {}}], key=b"\xffkey", headers=headers)
     site.worker()
     (record,) = site.records("output", 1)
-    assert (record.key(), record.headers()) == (b"\xffkey", [headers[0], headers[2]])
+    assert (record.key(), record.headers()) == (b"\xffkey", [headers[0], *headers[2:4]])
     assert json.loads(record.value())["id"] == 2**63 + 1
 
 

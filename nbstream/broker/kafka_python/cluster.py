@@ -11,7 +11,7 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec
 
-from nbstream.broker.connection import checked_options, forbidden, tls_context, unreachable
+from nbstream.broker.connection import checked_options, forbidden, request_limit, tls_context, unreachable
 from nbstream.broker.interface import (
     METADATA_AGE_MS,
     REQUEST_SECONDS,
@@ -23,13 +23,15 @@ from nbstream.broker.interface import (
     Topic,
     Writer,
 )
-from nbstream.broker.kafka_python.calls import Config, build, trying
+from nbstream.broker.kafka_python.calls import Config, trying
+from nbstream.broker.kafka_python.network import build
 from nbstream.broker.kafka_python.readers import KafkaPythonGroupReader, KafkaPythonLogReader
 from nbstream.broker.kafka_python.writer import KafkaPythonWriter
 from nbstream.errors import BrokerError, SettingsError
 from nbstream.settings import KafkaSettings
 
 _REQUEST_MS = int(REQUEST_SECONDS * 1000)
+_UNSUPPORTED = (errors.IncompatibleBrokerVersion, errors.UnsupportedVersionError)
 
 
 class _LastCause(logging.Handler):
@@ -67,8 +69,8 @@ def _config(settings: KafkaSettings) -> Config:
         "sasl_mechanism": settings.sasl_mechanism,
         "sasl_plain_username": settings.sasl_username,
         "sasl_plain_password": settings.password("sasl"),
-        "allow_auto_create_topics": False,
         "bootstrap_timeout_ms": _REQUEST_MS,
+        "request_timeout_ms": _REQUEST_MS,  # a request to a frozen broker holds up those after it
         "reconnect_backoff_max_ms": 1000,
         "metadata_max_age_ms": METADATA_AGE_MS,
         "metrics_enabled": False,
@@ -78,6 +80,7 @@ def _config(settings: KafkaSettings) -> Config:
 class KafkaPythonCluster(Cluster):
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings, self._config = settings, _config(settings)
+        self.max_request_bytes = request_limit(settings)
         self._client: Any = None
         self._lock = threading.Lock()
 
@@ -114,9 +117,12 @@ class KafkaPythonCluster(Cluster):
                     raise error
 
     def topic_config(self, name: str) -> dict[str, str]:
-        with self._admin(f"read the configuration of {name}") as admin:
-            found = admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name)], config_filter="all")
-        return {key: entry["value"] for key, entry in found["topic"][name].items()}
+        return self._describe(ConfigResourceType.TOPIC, name)
+
+    def broker_config(self) -> dict[str, str]:
+        with self._admin("list the brokers") as admin:
+            broker = next(it["broker_id"] for it in admin.describe_cluster()["brokers"] if not it.get("is_fenced"))
+        return self._describe(ConfigResourceType.BROKER, str(broker))
 
     def create_topic(self, name: str, config: dict[str, str]) -> None:
         with self._admin(f"create the topic {name}") as admin, suppress(errors.TopicAlreadyExistsError):
@@ -147,6 +153,13 @@ class KafkaPythonCluster(Cluster):
             self._client.close()
             self._client = None
 
+    def _describe(self, kind: ConfigResourceType, name: str) -> dict[str, str]:
+        with self._admin(f"read the configuration of {name}") as admin, suppress(*_UNSUPPORTED):
+            found = admin.describe_configs([ConfigResource(kind, name)], config_filter="all")
+            entries = found.get(kind.name.lower(), {}).get(name, {})
+            return {key: entry["value"] for key, entry in entries.items() if entry["value"] is not None}
+        return {}
+
     def _offsets(self, topic: Topic, which: OffsetSpec | int) -> Offsets:
         with self._admin(f"list the offsets of {topic.name}") as admin:
             wanted = {TopicPartition(topic.name, it): which for it in topic.partitions}
@@ -159,9 +172,7 @@ class KafkaPythonCluster(Cluster):
     def _admin(self, action: str) -> Iterator[Any]:
         with self._lock, trying(action):
             try:
-                self._client = self._client or build(
-                    KafkaAdminClient, {"request_timeout_ms": _REQUEST_MS} | self._config
-                )
+                self._client = self._client or build(KafkaAdminClient, self._config)
                 yield self._client
             except (errors.TopicAuthorizationFailedError, errors.GroupAuthorizationFailedError) as error:
                 raise forbidden(f"us to {action}") from error

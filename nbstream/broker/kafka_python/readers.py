@@ -9,8 +9,11 @@ from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.structs import MemberState
 
+from nbstream.broker.buffer import RecordBuffer
+from nbstream.broker.connection import session_timeout_refused
 from nbstream.broker.interface import (
     CLOSE_SECONDS,
+    FETCH_BYTES,
     REQUEST_SECONDS,
     Getters,
     GroupEvents,
@@ -20,7 +23,9 @@ from nbstream.broker.interface import (
     Offsets,
     Records,
 )
-from nbstream.broker.kafka_python.calls import Config, build, trying
+from nbstream.broker.kafka_python.calls import Config, trying
+from nbstream.broker.kafka_python.network import build
+from nbstream.broker.sizes import MAX_LIMIT_BYTES
 from nbstream.errors import BrokerError
 
 _GETTERS = Getters(*map(attrgetter, ("value", "key", "headers", "partition", "offset", "timestamp")))
@@ -28,19 +33,20 @@ _CONFIG = {
     "enable_auto_commit": False,
     "auto_offset_reset": "none",
     "isolation_level": "read_committed",
-    "fetch_max_bytes": 16 << 20,
+    "fetch_max_bytes": FETCH_BYTES,
+    "receive_message_max_bytes": MAX_LIMIT_BYTES + FETCH_BYTES,  # one record batch comes whole, however large
 }
 _JOIN_SECONDS = 1.0
 
 
 class _Reader:
     def __init__(self, config: Config, topic: str) -> None:
-        self._topic = topic
+        self._topic, self._buffer = topic, RecordBuffer(_GETTERS)
         self._consumer: KafkaConsumer = build(KafkaConsumer, _CONFIG | config)
 
-    def _poll(self, limit: int, wait: float) -> Records:
+    def _fetch(self, limit: int, wait: float) -> None:
         try:
-            return Records(list(chain.from_iterable(self._consumer.poll(int(wait * 1000), limit).values())), _GETTERS)
+            self._buffer.add(chain.from_iterable(self._consumer.poll(int(wait * 1000), limit).values()))
         except UnicodeDecodeError:
             raise BrokerError(f"kafka-python cannot read a header name in {self._topic}: use librdkafka") from None
 
@@ -56,6 +62,7 @@ class KafkaPythonLogReader(_Reader, LogReader):
 
     def add(self, offsets: Offsets) -> None:
         self.positions |= offsets
+        self._buffer.drop(set(self.positions))  # every partition is read again from its position
         self._consumer.assign([TopicPartition(self._topic, it) for it in self.positions])
         for partition, offset in self.positions.items():
             self._consumer.seek(TopicPartition(self._topic, partition), offset)
@@ -63,14 +70,15 @@ class KafkaPythonLogReader(_Reader, LogReader):
     def poll(self, limit: int, wait: float) -> Records:
         with trying(f"read {self._topic}"):
             try:
-                records = self._poll(limit, wait)
+                if not self._buffer:
+                    self._fetch(limit, wait)
                 # The position passes transaction markers even when a poll brings nothing.
                 known = {it: self._consumer.position(TopicPartition(self._topic, it), 0) for it in self.positions}
             except (errors.OffsetOutOfRangeError, errors.LogTruncationError) as error:
                 raise OffsetLostError(f"{self._topic} no longer has the offset to read next ({error})") from error
-        self.positions = (
-            self.positions | records.next_offsets() | {it: offset for it, offset in known.items() if offset is not None}
-        )
+        records = self._buffer.take(limit)
+        fetched = {it: offset for it, offset in known.items() if offset is not None}
+        self.positions = self.positions | records.next_offsets() | fetched | self._buffer.first_offsets()
         return records
 
 
@@ -90,30 +98,44 @@ class KafkaPythonGroupReader(_Reader, GroupReader):
     def poll(self, limit: int, wait: float) -> Records:
         # Rebalance listeners run where they cannot commit, so any poll may give partitions away unannounced.
         self._events.releasing(set())
-        with trying(f"read {self._topic}"):
-            if not self._knows_topic:  # joining without the topic's metadata would lead straight to a second join
-                self._consumer.beginning_offsets([TopicPartition(self._topic, 0)], int(REQUEST_SECONDS * 1000))
-                self._knows_topic = True
-            try:
-                return self._poll_through_joins(limit, wait)
-            except errors.NoOffsetForPartitionError as error:
-                self._consumer.seek_to_beginning(*error.args[0])
-            except (errors.OffsetOutOfRangeError, errors.LogTruncationError) as error:
-                for partition in getattr(error, "divergent_offsets", None) or error.args[0]:
-                    self._events.expired(partition.partition)
-                    self._consumer.seek_to_beginning(partition)
-        return Records([], _GETTERS)
+        if not self._buffer:  # so the buffer never holds records of a partition that has gone
+            with trying(f"read {self._topic}"):
+                self._refill(limit, wait)
+        return self._buffer.take(limit)
 
-    def _poll_through_joins(self, limit: int, wait: float) -> Records:
+    def _refill(self, limit: int, wait: float) -> None:
+        if not self._knows_topic:  # joining without the topic's metadata would lead straight to a second join
+            self._consumer.beginning_offsets([TopicPartition(self._topic, 0)], int(REQUEST_SECONDS * 1000))
+            self._knows_topic = True
+        try:
+            self._fetch_through_joins(limit, wait)
+        except errors.InvalidSessionTimeoutError:
+            raise session_timeout_refused() from None
+        except errors.NoOffsetForPartitionError as error:
+            self._consumer.seek_to_beginning(*error.args[0])
+        except errors.OffsetOutOfRangeError as error:
+            self._resume(dict.fromkeys(error.args[0]))
+        except errors.LogTruncationError as error:
+            self._resume(error.divergent_offsets)
+
+    def _resume(self, offsets: dict[TopicPartition, OffsetAndMetadata | None]) -> None:
+        """From where a log was cut, if the broker says where, or else from its start."""
+        for partition, cut in offsets.items():
+            if cut is None or cut.offset is None:
+                self._events.expired(partition.partition)
+                self._consumer.seek_to_beginning(partition)
+            else:
+                self._consumer.seek(partition, cut.offset)
+
+    def _fetch_through_joins(self, limit: int, wait: float) -> None:
         """A join that ends between two polls is thrown away. If new metadata caused it, it is never even repeated."""
-        records = self._poll(limit, max(wait, 0.001))
+        self._fetch(limit, max(wait, 0.001))
         if self._consumer.group_metadata().state == MemberState.STABLE:
             self._stable_at = time.monotonic()
         elif time.monotonic() - self._stable_at > self._patience:
             raise BrokerError(f"joining the group has taken over {self._patience:g} s")
-        elif not records:
-            return self._poll(limit, _JOIN_SECONDS)
-        return records
+        elif not self._buffer:
+            self._fetch(limit, _JOIN_SECONDS)
 
     def commit(self, offsets: Offsets) -> None:
         owned = {

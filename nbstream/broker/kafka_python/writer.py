@@ -9,7 +9,8 @@ from kafka import KafkaProducer, errors
 from kafka.partitioner import StickyPartitioner
 
 from nbstream.broker.interface import REQUEST_SECONDS, STALL_SECONDS, Headers, Writer
-from nbstream.broker.kafka_python.calls import Config, build, trying
+from nbstream.broker.kafka_python.calls import Config, trying
+from nbstream.broker.kafka_python.network import build
 from nbstream.broker.sizes import batch_bytes
 from nbstream.errors import BrokerError
 

@@ -13,6 +13,7 @@ from nbstream.errors import BrokerError
 
 Config = dict[str, Any]
 
+_HUNG = "hung librdkafka call"
 _REBALANCING = {
     KafkaError.REBALANCE_IN_PROGRESS,
     KafkaError.ILLEGAL_GENERATION,
@@ -60,5 +61,14 @@ def within(seconds: float, call: Callable[..., object], *arguments: object) -> N
         except Exception as error:  # noqa: BLE001 - raised again in the caller's thread
             outcome.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
-    outcome.result(seconds)
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if thread.is_alive():
+        thread.name = _HUNG
+    outcome.result(0)
+
+
+def hung_calls() -> int:
+    """How many of the calls that `within` gave up have still not returned."""
+    return sum(it.name == _HUNG for it in threading.enumerate())

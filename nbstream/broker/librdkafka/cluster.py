@@ -1,15 +1,17 @@
 """Configuration and the admin client."""
 
+import functools
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
+import confluent_kafka
 from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec, ResourceType  # type: ignore[attr-defined]
 
-from nbstream.broker.connection import checked_options, forbidden, tls_context, unreachable
+from nbstream.broker.connection import checked_options, forbidden, request_limit, tls_context, unreachable
 from nbstream.broker.interface import (
     METADATA_AGE_MS,
     REQUEST_SECONDS,
@@ -30,6 +32,14 @@ from nbstream.settings import KafkaSettings
 
 _FORBIDDEN = {KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED}
 _UNREACHABLE = {KafkaError._TIMED_OUT, KafkaError._TRANSPORT, KafkaError._ALL_BROKERS_DOWN, KafkaError._WAIT_COORD}
+_NOT_SHOWN = {
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError._UNSUPPORTED_FEATURE,
+    KafkaError.UNSUPPORTED_VERSION,
+    KafkaError.INVALID_REQUEST,
+    KafkaError.POLICY_VIOLATION,
+}
 _MAX_ERRORS = 100
 _OFFSETS_CLIENT = {
     "enable.auto.commit": False,
@@ -37,6 +47,9 @@ _OFFSETS_CLIENT = {
     "session.timeout.ms": int(REQUEST_SECONDS * 1000),  # how long a commit waits for a coordinator
 }
 _SILENCE = logging.Logger("librdkafka", logging.CRITICAL + 1)  # noqa: LOG001 - no handler may reach it
+
+# `describe_topics` never frees the Uuid that it makes through this name. With a cache there is one for each topic.
+confluent_kafka.Uuid = functools.cache(confluent_kafka.Uuid)  # type: ignore[misc, assignment]
 
 
 def _config(settings: KafkaSettings) -> Config:
@@ -47,6 +60,7 @@ def _config(settings: KafkaSettings) -> Config:
         "log_level": 0,  # failures reach the log through our own errors
         "logger": _SILENCE,  # or fatal ones would be printed too
         "socket.nagle.disable": True,
+        "socket.timeout.ms": int(REQUEST_SECONDS * 1000),  # a request to a frozen broker holds up those after it
         "reconnect.backoff.max.ms": 1000,
         "topic.metadata.refresh.interval.ms": METADATA_AGE_MS,
         "metadata.max.age.ms": 900_000,
@@ -67,6 +81,7 @@ def _config(settings: KafkaSettings) -> Config:
 class LibrdkafkaCluster(Cluster):
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings, self._config = settings, _config(settings)
+        self.max_request_bytes = request_limit(settings)
         causes = self._causes = ["no answer"]  # admin calls only time out; the reason comes by callback
 
         def remember(error: KafkaError) -> None:
@@ -107,15 +122,15 @@ class LibrdkafkaCluster(Cluster):
 
     def start_group(self, topic: Topic, offsets: Offsets) -> None:
         wanted = partition_list(topic.name, offsets)
-        with self._asking("set the group's offsets", harmless=KafkaError.UNKNOWN_MEMBER_ID):
+        with self._asking("set the group's offsets", KafkaError.UNKNOWN_MEMBER_ID):
             checked(self._offsets_client.commit(offsets=wanted, asynchronous=False))
 
     def topic_config(self, name: str) -> dict[str, str]:
-        asked = self._admin.describe_configs(
-            [ConfigResource(ResourceType.TOPIC, name)], request_timeout=REQUEST_SECONDS
-        )
-        found = self._await(asked, f"read the configuration of {name}", KafkaError.TOPIC_AUTHORIZATION_FAILED)
-        return {key: entry.value for entries in found.values() for key, entry in entries.items()}
+        return self._describe(ResourceType.TOPIC, name)
+
+    def broker_config(self) -> dict[str, str]:
+        asked = {None: self._admin.describe_cluster(request_timeout=REQUEST_SECONDS)}
+        return self._describe(ResourceType.BROKER, str(self._await(asked, "list the brokers")[None].nodes[0].id))
 
     def create_topic(self, name: str, config: dict[str, str]) -> None:
         asked = self._admin.create_topics([NewTopic(name, config=config)], request_timeout=REQUEST_SECONDS)
@@ -143,6 +158,11 @@ class LibrdkafkaCluster(Cluster):
     def close(self) -> None:
         """The clients end with their last reference, which another thread may still hold."""
 
+    def _describe(self, kind: Any, name: str) -> dict[str, str]:
+        asked = self._admin.describe_configs([ConfigResource(kind, name)], request_timeout=REQUEST_SECONDS)
+        found = self._await(asked, f"read the configuration of {name}", *_NOT_SHOWN)
+        return {key: it.value for entries in found.values() for key, it in entries.items() if it.value is not None}
+
     def _offsets(self, topic: Topic, which: Any) -> Offsets:
         wanted = {TopicPartition(topic.name, it): which for it in topic.partitions}
         asked = self._admin.list_offsets(
@@ -152,14 +172,14 @@ class LibrdkafkaCluster(Cluster):
             it.partition: found.offset for it, found in self._await(asked, f"list the offsets of {topic.name}").items()
         }
 
-    def _await(self, asked: Mapping[Any, Future[Any]], action: str, harmless: int | None = None) -> dict[Any, Any]:
-        """The answers, or none if the error is the `harmless` one."""
-        with self._asking(action, harmless):
+    def _await(self, asked: Mapping[Any, Future[Any]], action: str, *harmless: int) -> dict[Any, Any]:
+        """The answers, or none if the error is a `harmless` one."""
+        with self._asking(action, *harmless):
             return {key: future.result(2 * REQUEST_SECONDS) for key, future in asked.items()}
         return {}
 
     @contextmanager
-    def _asking(self, action: str, harmless: int | None = None) -> Iterator[None]:
+    def _asking(self, action: str, *harmless: int) -> Iterator[None]:
         try:
             yield
             return
@@ -170,7 +190,7 @@ class LibrdkafkaCluster(Cluster):
         finally:
             self._admin.poll(0)
             told = [it.error() for it in self._offsets_client.consume(_MAX_ERRORS, 0)]  # a refused group only times out
-        if error.code() == harmless:
+        if error.code() in harmless:
             return
         if any(it and it.code() in _FORBIDDEN for it in (error, *told)):
             raise forbidden(f"us to {action}")

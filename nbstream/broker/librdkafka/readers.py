@@ -8,8 +8,11 @@ from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, TopicPartition
 
+from nbstream.broker.buffer import RecordBuffer
+from nbstream.broker.connection import session_timeout_refused
 from nbstream.broker.interface import (
     CLOSE_SECONDS,
+    FETCH_BYTES,
     REQUEST_SECONDS,
     Getters,
     GroupEvents,
@@ -39,8 +42,10 @@ _CONFIG = {
     "enable.auto.offset.store": False,
     "isolation.level": "read_committed",
     "check.crcs": True,
-    "queued.min.messages": 20_000,
-    "queued.max.messages.kbytes": 16_384,
+    "queued.min.messages": 10_000,
+    "queued.max.messages.kbytes": 8192,  # passed by up to a whole fetch, once that is decompressed
+    "fetch.max.bytes": FETCH_BYTES,
+    "message.max.bytes": 1000,  # limits nothing in a consumer, but may not exceed fetch.max.bytes
     "fetch.queue.backoff.ms": 5,  # the default of a second stalls a fast reader
 }
 # Errors that librdkafka gets over by itself.
@@ -58,17 +63,21 @@ _PASSING = {
 class _Reader:
     def __init__(self, config: Config, topic: str) -> None:
         self._topic, self._consumer = topic, Consumer(_CONFIG | config)
+        self._buffer = RecordBuffer(_GETTERS)
 
-    def _consume(self, limit: int, wait: float) -> tuple[Records, list[Message]]:
-        """Records, and the events that came between them. `consume` would wait for a full batch, so it never waits."""
+    def _fetch(self, limit: int, wait: float) -> list[Message]:
+        """Buffer records, and return the events that came between them."""
         with trying(f"read {self._topic}"):
-            messages = self._consumer.consume(limit, 0)
+            messages = self._consumer.consume(limit, 0)  # given time, it would wait for a full batch
             if not messages and wait:
                 messages = self._consumer.consume(1, wait)
         events = list(filter(Message.error, messages))
-        return Records([it for it in messages if not it.error()] if events else messages, _GETTERS), events
+        self._buffer.add([it for it in messages if not it.error()] if events else messages)
+        return events
 
     def _check(self, error: KafkaError) -> None:
+        if error.code() == KafkaError.INVALID_SESSION_TIMEOUT:
+            raise session_timeout_refused()
         if error.code() not in _PASSING:
             raise failure(f"read {self._topic}", error)
 
@@ -86,6 +95,7 @@ class LibrdkafkaLogReader(_Reader, LogReader):
         # `position()` knows nothing of an empty partition or of markers, but end-of-partition events do.
         super().__init__(config | {"enable.partition.eof": True, "auto.offset.reset": "error"}, topic)
         self.positions = {}
+        self._ends: Offsets = {}
 
     def add(self, offsets: Offsets) -> None:
         with trying(f"read {self._topic}"):
@@ -93,18 +103,20 @@ class LibrdkafkaLogReader(_Reader, LogReader):
         self.positions |= offsets
 
     def poll(self, limit: int, wait: float) -> Records:
-        records, events = self._consume(limit, wait)
+        events = [] if self._buffer else self._fetch(limit, wait)
+        records = self._buffer.take(limit)
         positions = self.positions | records.next_offsets()
         for error, partition, offset in map(_unpack, events):
             if error.code() == KafkaError._PARTITION_EOF:
-                positions[partition] = max(positions[partition], offset)
+                self._ends[partition] = offset
             elif error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
                 raise OffsetLostError(
                     f"partition {partition} of {self._topic} no longer has offset {positions[partition]}"
                 )
             else:
                 self._check(error)
-        self.positions = positions
+        ends = {partition: end for partition, end in self._ends.items() if end > positions[partition]}
+        self.positions = positions | ends | self._buffer.first_offsets()
         return records
 
 
@@ -144,7 +156,8 @@ class LibrdkafkaGroupReader(_Reader, GroupReader):
 
     def poll(self, limit: int, wait: float) -> Records:
         self._gone.clear()
-        records, events = self._consume(limit, wait)
+        # Rebalances and commits are served only by consuming, so it goes on while records wait.
+        events = self._fetch(1, 0) if self._buffer else self._fetch(limit, wait)
         if self._failure or self._gone & self._owned:
             raise self._failure or BrokerError("partitions left and came back within one batch")
         for error, _, _ in map(_unpack, events):
@@ -152,8 +165,8 @@ class LibrdkafkaGroupReader(_Reader, GroupReader):
         if stale := self._gone | self._rewound:
             self._seek_committed(self._rewound & self._owned)
             self._rewound.clear()
-            return records.where(lambda partition, _: partition not in stale)
-        return records
+            self._buffer.drop(stale)
+        return self._buffer.take(limit)
 
     def commit(self, offsets: Offsets) -> None:
         """A commit queues behind a join, which may wait a whole session for a dead member. Scoring must not."""

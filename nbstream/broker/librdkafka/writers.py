@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import repeat
 
 from confluent_kafka import KafkaError, Message, Producer
 
@@ -18,13 +19,14 @@ from nbstream.broker.interface import (
     Transactions,
     Writer,
 )
-from nbstream.broker.librdkafka.calls import Config, failure, trying, within
+from nbstream.broker.librdkafka.calls import Config, failure, hung_calls, trying, within
 from nbstream.broker.librdkafka.readers import LibrdkafkaGroupReader
 from nbstream.broker.sizes import batch_bytes
-from nbstream.errors import BrokerError
+from nbstream.errors import BrokerError, NbstreamError
 
-_MAX_QUEUED_RECORDS = 50_000
+_MAX_QUEUED_RECORDS, _MAX_QUEUED_BYTES = 50_000, 16 << 20
 _TRANSACTION_TIMEOUT_MS = 10_000  # also how long a killed replica can hold up readers of its results
+_MAX_HUNG_CALLS = 32  # each keeps a client's threads and sockets, and nothing but the end of the process frees them
 
 
 class LibrdkafkaWriter(Writer):
@@ -43,7 +45,8 @@ class LibrdkafkaWriter(Writer):
             "linger.ms": 1,
             "batch.size": batch_bytes(limits),
             "message.max.bytes": max(1000, *limits),
-            "queue.buffering.max.messages": 0,  # `send` bounds the queue, by waiting instead of failing
+            "queue.buffering.max.messages": _MAX_QUEUED_RECORDS,
+            "queue.buffering.max.kbytes": (_MAX_QUEUED_BYTES + max(limits)) >> 10,
             "delivery.report.only.error": True,
             "on_delivery": on_failure,
         }
@@ -56,16 +59,18 @@ class LibrdkafkaWriter(Writer):
         keys: Sequence[bytes | None],
         headers: Sequence[Headers | None] | None = None,
     ) -> None:
-        if len(self._producer) > _MAX_QUEUED_RECORDS:
-            self.flush()
+        # `produce_batch` costs a third more than this loop, with a dict for each record, and drops headers.
+        produce: Callable[..., None] = self._producer.produce
         with trying(f"write to {topic}"):
-            if headers:  # `produce_batch` would drop them
-                for value, key, header in zip(values, keys, headers, strict=True):
-                    self._producer.produce(topic, value, key, headers=header)  # type: ignore[arg-type]
-                return
-            batch = [{"value": value, "key": key} for value, key in zip(values, keys, strict=True)]
-            if self._producer.produce_batch(topic, batch) < len(batch):
-                raise failure(f"write to {topic}", next(it["_error"] for it in batch if "_error" in it))  # type: ignore[arg-type]
+            for value, key, header in zip(values, keys, headers or repeat(None), strict=False):
+                try:
+                    if header:
+                        produce(topic, value, key, headers=header)
+                    else:
+                        produce(topic, value, key)  # even an empty keyword argument costs time
+                except BufferError:
+                    self.flush()
+                    produce(topic, value, key, headers=header)
 
     def flush(self) -> None:
         waiting, deadline = len(self._producer), time.monotonic() + STALL_SECONDS
@@ -96,6 +101,8 @@ class LibrdkafkaTransactions(LibrdkafkaWriter, Transactions):
     """The id is this writer's alone. Zombies are fenced by the group's generation, which comes with the offsets."""
 
     def __init__(self, config: Config, limits: Sequence[int], prefix: str) -> None:
+        if hung_calls() >= _MAX_HUNG_CALLS:
+            raise NbstreamError(f"{_MAX_HUNG_CALLS} calls to librdkafka have never returned: restart the worker")
         identity = {
             "transactional.id": f"{prefix}-{uuid.uuid4().hex}",
             "transaction.timeout.ms": _TRANSACTION_TIMEOUT_MS,
