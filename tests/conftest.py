@@ -13,10 +13,17 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="run the fault test in its long form")
+    parser.addoption("--long", action="store_true", help="run the long tests, and the fault test in its long form")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("long"):
+        config.hook.pytest_deselected(items=[it for it in items if it.get_closest_marker("long")])
+        items[:] = [it for it in items if not it.get_closest_marker("long")]
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "long: runs only with --long, as in `make faults`")
     if not hasattr(config, "workerinput"):  # compile once, not in every process at the same time
         warm_up(ModelSettings(revisions=1), OutputSettings(explain=1))
 

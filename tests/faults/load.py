@@ -12,12 +12,12 @@ _BROKEN_ONE_IN = 997
 
 
 class Load:
-    def __init__(self, site, events_per_second):
+    def __init__(self, site, events_per_second, **producer_config):
         self.sent = 0
         self._site, self._per_tick = site, int(events_per_second * _TICK_SECONDS)
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run)
-        self._producer = site.producer()
+        self._producer = site.producer(**producer_config)
 
     def __enter__(self):
         self._thread.start()

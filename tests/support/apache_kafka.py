@@ -1,4 +1,4 @@
-"""A one-node Apache Kafka from Maven Central, on loopback. `make kafka` runs this module."""
+"""A node of Apache Kafka from Maven Central, on loopback. `make kafka` runs this module."""
 
 import fcntl
 import hashlib
@@ -52,17 +52,26 @@ def fetch_jars():
     return jars
 
 
-class ApacheKafka:
-    """`listeners` maps further listener names to (protocol, port); `properties` override the broker's."""
+def new_cluster_id():
+    return uuid.uuid4().hex[:21] + "A"
 
-    def __init__(self, folder, port=None, properties=None, listeners=None, format_arguments=(), jvm=()):
+
+class ApacheKafka:
+    """`listeners` maps further listener names to (protocol, port).
+
+    `properties` override ours, and None means Kafka's default. With no `cluster_id`, the node is a cluster by itself.
+    """
+
+    def __init__(
+        self, folder, port=None, properties=None, listeners=None, format_arguments=(), jvm=(), cluster_id=None
+    ):
         self.port = port or free_port()
         self.bootstrap = f"127.0.0.1:{self.port}"
         self.log = Path(folder) / "broker.log"
         self.process = None
         self._config = Path(folder) / "server.properties"
         self._java = ["java", "-Xmx1g", "-XX:+UseSerialGC", *jvm, "-cp", f"{fetch_jars()}/*"]
-        controller = free_port()
+        controller = (listeners or {}).get("CONTROLLER", (None, free_port()))[1]
         listeners = {
             "PLAINTEXT": ("PLAINTEXT", self.port),
             "CONTROLLER": ("PLAINTEXT", controller),
@@ -78,8 +87,12 @@ class ApacheKafka:
             "controller.quorum.bootstrap.servers": f"127.0.0.1:{controller}",
             **(properties or {}),
         }
-        self._config.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-        storage = ["kafka.tools.StorageTool", "format", "--standalone", "-t", uuid.uuid4().hex[:21] + "A"]
+        self._config.write_text("".join(f"{key}={value}\n" for key, value in settings.items() if value is not None))
+        storage = [
+            "kafka.tools.StorageTool",
+            "format",
+            *(["-t", cluster_id] if cluster_id else ["--standalone", "-t", new_cluster_id()]),
+        ]
         with self.log.open("a") as log:
             command = [*self._java, *storage, "-c", self._config, *format_arguments]
             subprocess.run(command, check=True, stdout=log, stderr=log)
