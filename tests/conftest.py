@@ -5,6 +5,7 @@ from nbstream.model.settings import ModelSettings
 from nbstream.settings import OutputSettings
 from nbstream.worker.warm_up import warm_up
 from tests.support.brokers import any_broker
+from tests.support.replicas import FakeSite
 from tests.support.seaweedfs import SeaweedFs
 from tests.support.site import Site
 
@@ -51,6 +52,12 @@ def one_site(bootstrap, tmp_path):
     """For what does not depend on the client."""
     with Site(bootstrap, tmp_path) as site:
         yield site
+
+
+@pytest.fixture
+def fake_site(tmp_path):
+    """For the life of a model, with no broker and no waiting."""
+    return FakeSite(tmp_path)
 
 
 @pytest.fixture(scope="session")

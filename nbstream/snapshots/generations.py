@@ -60,7 +60,7 @@ def newest_first(names: Iterable[str]) -> list[Entry]:
             time = datetime.fromisoformat(match[3])
             entries.append(Entry(int(match[1] or 0), int(match[2]), time, match[4], match[0]))
     numbers = _numbers(entries)
-    return sorted(entries, key=lambda it: (numbers[it.generation], it.progress, it.written, it), reverse=True)
+    return sorted(entries, key=lambda it: (numbers[it.generation], it.progress, it), reverse=True)
 
 
 def _numbers(entries: list[Entry]) -> dict[str, int]:
@@ -71,11 +71,8 @@ def _numbers(entries: list[Entry]) -> dict[str, int]:
 def number_for(entries: list[Entry], generation: str, now: datetime, *, becomes_newest: bool) -> int:
     """The number of this generation's next snapshot."""
     numbers = _numbers(entries)
-    own = numbers.pop(generation, 0)
-    highest = max(numbers.values(), default=0)
-    if own > highest or (own and not becomes_newest and not _has_outlived_the_newest(entries, generation, now)):
-        return own
-    return highest + 1
+    own, highest = numbers.get(generation), max(numbers.values(), default=0)
+    return highest + 1 if becomes_newest or not own or _has_outlived_the_newest(entries, generation, now) else own
 
 
 def _has_outlived_the_newest(entries: list[Entry], generation: str, now: datetime) -> bool:

@@ -35,9 +35,9 @@ def _check_kafka(settings: Settings, cluster: Cluster) -> None:
     findings = [it for setting, topic in topics.items() for it in check_topic(cluster, settings, setting, topic)]
     if errors := [message for verdict, message in findings if verdict == "error"]:
         raise NbstreamError("; ".join(errors))
+    check_session_timeout(cluster, settings.kafka)
     for message in (message for verdict, message in findings if verdict == "warning"):
         log.warning("%s", message)
-    check_session_timeout(cluster, settings.kafka)
 
 
 def with_retries(attempt: Callable[[], Outcome], settings: Settings, health: Health) -> Outcome:

@@ -48,7 +48,7 @@ def test_the_settings_marked_as_shaping_the_counts_are_those_that_do():
     settings = Settings()
     assert marked == {f"model.{it}" for it in settings.model.shaping()} | {
         f"events.{it}" for it in settings.events.paths()
-    }
+    } | {"training.skip"}
 
 
 def test_every_metric_is_listed_with_its_type_and_labels():

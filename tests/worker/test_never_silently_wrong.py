@@ -146,6 +146,7 @@ def test_a_location_belongs_to_one_group_and_recover_copies_its_model_for_anothe
     assert f"belongs to the group {owner}, not {owner}-staging" in site.worker().failure()
     assert "belongs to the group" in site.run("check").stdout
     assert set(site.snapshots.iterdir()) == before
+    assert site.run("check", kafka__group_id=owner).returncode == 0
     recover(site, "--from", site.snapshots)
     run_once(site, 100)
 
