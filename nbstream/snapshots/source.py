@@ -14,6 +14,7 @@ class Source(BaseModel, frozen=True, extra="ignore"):
     offsets: dict[NonNegativeInt, NonNegativeInt]  # the next to learn, by partition
     skips: list[OffsetRange] = []  # left out for good: by `recover`, or gone from the topic before they were learned
     training_skip: list[OffsetRange] = []  # left out while the setting lists them
+    paths_since: dict[NonNegativeInt, NonNegativeInt] = {}  # events before these offsets were read by other paths
     base_events: int | None = None  # what the model held before this topic, as from a seed; 0.1.0 did not record it
 
     @property

@@ -57,6 +57,10 @@ def following(source: Source, settings: Settings, starts: Offsets) -> Source:
     offsets = source.offsets | {it: max(source.offsets.get(it, 0), start) for it, start in starts.items()}
     unlearned = between(source.offsets, offsets) + below(source.training_skip, source.offsets)
     skips = merged(source.skips + without(unlearned, skip))
-    return source.model_copy(
-        update={"events": settings.events.paths(), "offsets": offsets, "skips": skips, "training_skip": skip}
-    )
+    changes = {"events": settings.events.paths(), "paths_since": paths_since(source, settings), "offsets": offsets}
+    return source.model_copy(update=changes | {"skips": skips, "training_skip": skip})
+
+
+def paths_since(source: Source, settings: Settings) -> Offsets:
+    """Events before these offsets may have another shape, and so become dead letters if they are read again."""
+    return source.paths_since if source.events == settings.events.paths() else source.offsets

@@ -13,7 +13,7 @@ from nbstream.snapshots.generations import Entry, generation_of
 from nbstream.snapshots.history import History, snapshot_at
 from nbstream.snapshots.source import Source
 from nbstream.worker import stops
-from nbstream.worker.changes import cannot_follow, following, needs_replay, reset_fields
+from nbstream.worker.changes import cannot_follow, following, needs_replay, paths_since, reset_fields
 
 
 class StartingPoint(NamedTuple):
@@ -86,6 +86,8 @@ class _Search:
         _check_ends(source, self._cluster.end_offsets(self._train))  # asked after the read: a replica may be ahead
         if reason := cannot_follow(snapshot, settings):
             raise stops.conflicting_settings(reason, is_seed=False)
+        if self.passed and source.events != settings.events.paths():
+            self._check_paths(source, entry)
         ours = following(source.with_id(self._train.id), settings, starts)
         newest = next(iter(self._history.entries()), entry)
         is_change = {entry.generation, newest.generation} != {self.generation} or ours.topic_id != source.topic_id
@@ -101,11 +103,10 @@ class _Search:
         if gone := self._expired(source, starts):
             if earlier := next((it for it in self.passed if not it.needs_replay), None):
                 obstacle = f"events after the last snapshot from before that have expired ({listed(earlier.expired)})"
-                raise stops.cannot_go_back(
-                    newest.needs_replay, obstacle, f"{self._history.location}/{earlier.entry.name}"
-                )
+                raise stops.cannot_go_back(newest.needs_replay, obstacle, self._address(earlier.entry))
             obstacle = f"there is no snapshot from before that, and the topic's start has expired ({listed(gone)})"
             raise stops.cannot_go_back(newest.needs_replay, obstacle, None)
+        self._check_paths(source, None)
         model = first_model(self._settings)
         if not _began_with(newest, model.trained):
             obstacle = "there is no snapshot from before that, and snapshots.seed is not what the model began with"
@@ -113,6 +114,17 @@ class _Search:
         source = source.with_id(self._train.id).model_copy(update={"base_events": model.trained})
         ours = following(source, self._settings, starts)
         return StartingPoint(model, ours, None, True, self._warnings(ours, starts))
+
+    def _check_paths(self, source: Source, entry: Entry | None) -> None:
+        """Going back to `source` must not read events by other paths than the model did."""
+        newest = self._newest_passed()
+        reread = between(source.offsets, paths_since(newest.source, self._settings))
+        if newest.needs_replay and (reread := without(reread, source.skips + self._settings.training.skip)):
+            obstacle = f"events were learned by other events.* paths, and may now be dead letters ({listed(reread)})"
+            raise stops.cannot_go_back(newest.needs_replay, obstacle, entry and self._address(entry))
+
+    def _address(self, entry: Entry) -> str:
+        return f"{self._history.location}/{entry.name}"
 
     def _newest_passed(self) -> _Passed:
         order = [it.generation for it in self._history.entries()] + [it.entry.generation for it in self.passed]

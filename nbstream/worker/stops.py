@@ -41,10 +41,10 @@ def conflicting_settings(reason: str, *, is_seed: bool) -> SnapshotError:
 
 
 def cannot_go_back(reason: str, obstacle: str, snapshot: str | None) -> NbstreamError:
-    """`snapshot` is the newest that would do, if the topic still reached back to it."""
+    """`snapshot` is the newest that would do, but for the obstacle."""
     cure = "`nbstream recover` to learn only what the topic holds"
     if snapshot:
-        cure = f"`nbstream recover --from {snapshot}` to go on without them"
+        cure = f"`nbstream recover --from {snapshot}` to go on from there and accept the loss"
     return NbstreamError(
         f"{reason}, but the worker cannot go back: {obstacle}. Change the setting back, or {_NEW_PLACE} and run {cure}"
     )

@@ -144,6 +144,17 @@ def test_a_skip_with_neither_a_snapshot_nor_the_topics_start_stops(poisoned):
     assert poisoned.run(training=SKIP).classes == {"a": 7, "b": 5}
 
 
+@pytest.mark.parametrize("has_earlier_snapshot", [True, False])
+def test_a_skip_does_not_replay_old_events_by_new_paths(poisoned, has_earlier_snapshot):
+    if not has_earlier_snapshot:
+        poisoned.files()[0].unlink()
+    new_shape = {"label": "verdict"}
+    poisoned.log += [b'{"features": {}, "verdict": "c"}'] * 3
+    poisoned.run(events=new_shape)
+    assert "learned by other events.* paths" in refusal(poisoned, events=new_shape, training=SKIP)
+    assert poisoned.run(events=new_shape, training={"skip": ["0:21-21"]}).classes == POISONED | {"c": 2}
+
+
 def test_offsets_that_had_expired_before_the_model_began_are_no_obstacle(fake_site):
     fake_site.send("a", 10).send("poison", 5).send("b", 5).start = 4
     fake_site.run()
