@@ -11,9 +11,10 @@ Offsets = dict[int, int]  # by partition
 Headers = list[tuple[str, bytes | None]]
 
 REQUEST_SECONDS = 5.0
-STALL_SECONDS = 10.0  # a flush that gets no acknowledgement for this long has failed
+CONNECT_SECONDS = 3.0  # a frozen broker accepts a connection, and then says nothing
+STALL_SECONDS = 15.0  # a write or commit has then failed. Kafka replaces a silent broker in about 10 s
 CLOSE_SECONDS = 3.0
-METADATA_AGE_MS = 5000  # how soon new partitions are noticed
+METADATA_AGE_MS = 2000  # how soon new partitions and leaders are noticed
 BATCH_BYTES = 2 << 20  # a batch ends with the record whose value takes it this far
 FETCH_BYTES = 512 << 10  # from each broker. Kafka counts compressed bytes, which can be a small part of the whole
 
@@ -172,6 +173,10 @@ class Transactions(Writer):
 
     @abstractmethod
     def abort(self) -> None: ...
+
+    @abstractmethod
+    def restart(self, reader: GroupReader) -> None:
+        """After a failure, go on as a new producer. The reader goes back to its committed offsets."""
 
 
 class Cluster(Closing):

@@ -86,7 +86,7 @@ class Scorer:
                 self.retry.succeeded()
 
     def leave(self) -> None:
-        with self._guarded():
+        with self._guarded(is_leaving=True):
             if self._session:
                 self._session.finish()
         self._close()
@@ -97,13 +97,14 @@ class Scorer:
             session.close()
 
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _guarded(self, *, is_leaving: bool = False) -> Iterator[None]:
         try:
             yield
         except BrokerError as error:
             log.warning("scoring will resume from the last commit: %s", error, extra={"throttle": "scoring"})
             self._metrics.kafka_failures["score"].inc()
-            self._close()
+            if is_leaving or not (self._session and self._session.recover()):
+                self._close()
             self.retry.failed(error)
 
     def _publish(self, session: Session, records: Records) -> None:

@@ -1,6 +1,6 @@
 """One stay in the scoring group: a reader, a writer, and the order in which they commit.
 
-After any failure the session is closed whole. The next one starts from the group's committed offsets.
+After a failure, the session is closed whole unless `recover` saves it. Either way, it goes on from the last commit.
 """
 
 import logging
@@ -18,6 +18,7 @@ from nbstream.broker.interface import (
     Transactions,
 )
 from nbstream.broker.sizes import size_limit
+from nbstream.errors import BrokerError
 from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import Settings
 
@@ -84,6 +85,17 @@ class Session:
             _TRANSACTION_SECONDS if is_eager else _COMMIT_SECONDS
         ):
             self.commit()
+
+    def recover(self) -> bool:
+        """Replace a failed transactional producer, once. That is much quicker than joining the group again."""
+        if not (isinstance(self.writer, Transactions) and self._has_committed):
+            return False
+        self._answered, self._began, self._has_committed = {}, self._clock(), False
+        try:
+            self.writer.restart(self.reader)
+        except BrokerError:
+            return False
+        return True
 
     def finish(self) -> None:
         """Commit what has been answered, sitting out any rebalance. What is polled meanwhile is left to others."""

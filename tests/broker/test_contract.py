@@ -7,7 +7,7 @@ from confluent_kafka import Producer
 from kafka.partitioner import murmur2
 
 from nbstream.broker.interface import OffsetLostError
-from nbstream.broker.librdkafka import writers
+from nbstream.broker.librdkafka import writer as librdkafka_writer
 from nbstream.broker.sizes import RECORD_OVERHEAD_BYTES, size_limit
 from nbstream.errors import BrokerError
 from tests.support.clients import LIMIT, connect, listeners, read
@@ -131,6 +131,41 @@ def test_an_expired_group_offset_is_reported_and_a_missing_one_is_not(site, clus
     assert expired == [1]
 
 
+@pytest.mark.parametrize("is_answer_lost", [False, True], ids=["before the commit", "after a commit that counted"])
+def test_a_restarted_transaction_goes_on_from_what_was_really_committed(one_site, monkeypatch, is_answer_lost):
+    failures = []
+
+    class Unlucky(Producer):
+        def commit_transaction(self, *arguments):
+            super().commit_transaction(*arguments)
+            if failures:
+                raise failures.pop()
+
+    monkeypatch.setattr(librdkafka_writer, "Producer", Unlucky)
+    one_site.create().send("score", [b"0", b"1", b"2"])
+    with (
+        connect(one_site, "librdkafka") as cluster,
+        cluster.group_reader(one_site.topics["score"], listeners()) as reader,
+        cluster.transactions(LIMIT) as writer,
+    ):
+
+        def answer(records):
+            writer.send(one_site.topics["output"], [it.value for it in records], [None] * len(records))
+            writer.flush()
+            return {0: records[-1].offset + 1}
+
+        first, second, _ = read(reader, 3)
+        writer.commit(reader, answer([first]))
+        offsets = answer([second])
+        if is_answer_lost:
+            failures.append(TimeoutError())
+            with pytest.raises(BrokerError):
+                writer.commit(reader, offsets)
+        writer.restart(reader)
+        writer.commit(reader, answer(read(reader, 1 if is_answer_lost else 2)))
+    assert [it.value() for it in one_site.records("output", 3)] == [b"0", b"1", b"2"]
+
+
 def test_a_transaction_call_that_never_returns_is_given_up(one_site, monkeypatch):
     """librdkafka does this now and then when the broker restarts, which the long fault run meets."""
     released = threading.Event()
@@ -139,7 +174,7 @@ def test_a_transaction_call_that_never_returns_is_given_up(one_site, monkeypatch
         def send_offsets_to_transaction(self, *_):
             released.wait()
 
-    monkeypatch.setattr(writers, "Producer", Stuck)
+    monkeypatch.setattr(librdkafka_writer, "Producer", Stuck)
     one_site.create()
     with (
         connect(one_site, "librdkafka") as cluster,

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 from confluent_kafka import Producer
 
-from nbstream.broker.librdkafka import writers
+from nbstream.broker.librdkafka import calls, transactions, writer
 from nbstream.errors import BrokerError, NbstreamError
 from tests.support.clients import LIMIT, connect
 from tests.support.waiting import free_port, wait_for
@@ -77,12 +77,12 @@ def test_producers_that_hang_for_ever_do_not_pile_up(one_site, monkeypatch):
             cluster.transactions(LIMIT)
         return not isinstance(caught.value, BrokerError) and str(caught.value)
 
-    monkeypatch.setattr(writers, "Producer", Stuck)
-    monkeypatch.setattr(writers, "STALL_SECONDS", 0)
-    monkeypatch.setattr(writers, "_MAX_HUNG_CALLS", 2)
+    monkeypatch.setattr(writer, "Producer", Stuck)
+    monkeypatch.setattr(transactions, "_TRANSACTION_TIMEOUT_MS", 1000)
+    monkeypatch.setattr(transactions, "_MAX_HUNG_CALLS", calls.hung_calls() + 2)
     with connect(one_site, "librdkafka") as cluster:
         assert "restart the worker" in wait_for(is_refused, "the limit", 20)
         released.set()
         monkeypatch.undo()
-        wait_for(lambda: not writers.hung_calls(), "the calls to end")
+        wait_for(lambda: not calls.hung_calls(), "the calls to end")
         cluster.transactions(LIMIT).close()

@@ -92,3 +92,6 @@ class FakeTransactions(FakeWriter, Transactions):
 
     def abort(self):
         self._cluster.do("abort")
+
+    def restart(self, _reader):
+        self._cluster.do("restart")

@@ -78,6 +78,17 @@ def test_a_refused_commit_is_repeated_only_for_results_that_still_count(session,
     assert kafka.calls == ["flush", *repeated]
 
 
+def test_a_failed_transaction_is_replaced_once_and_its_offsets_are_forgotten(session, kafka, guarantee):
+    assert not session.recover()  # it has never worked
+    session.commit()
+    session.answered(batch([b"x"], first_offset=3))
+    kafka.calls.clear()
+    assert [session.recover(), session.recover()] == [guarantee == "exactly-once", False]
+    if guarantee == "exactly-once":
+        session.finish()
+        assert kafka.calls == ["restart"]
+
+
 def test_retries_wait_twice_as_long_each_time_until_one_succeeds(clock):
     retry = Retry(clock)
 

@@ -13,6 +13,7 @@ from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec
 
 from nbstream.broker.connection import checked_options, forbidden, request_limit, tls_context, unreachable
 from nbstream.broker.interface import (
+    CONNECT_SECONDS,
     METADATA_AGE_MS,
     REQUEST_SECONDS,
     Cluster,
@@ -69,8 +70,9 @@ def _config(settings: KafkaSettings) -> Config:
         "sasl_mechanism": settings.sasl_mechanism,
         "sasl_plain_username": settings.sasl_username,
         "sasl_plain_password": settings.password("sasl"),
-        "bootstrap_timeout_ms": _REQUEST_MS,
         "request_timeout_ms": _REQUEST_MS,  # a request to a frozen broker holds up those after it
+        "socket_connection_setup_timeout_ms": int(CONNECT_SECONDS * 1000),
+        "socket_connection_setup_timeout_max_ms": _REQUEST_MS,
         "reconnect_backoff_max_ms": 1000,
         "metadata_max_age_ms": METADATA_AGE_MS,
         "metrics_enabled": False,

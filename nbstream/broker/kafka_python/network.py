@@ -2,12 +2,17 @@
 
 import socket
 import ssl
+from contextlib import suppress
 from typing import Any
 
 from kafka import errors
 from kafka.net.inet import KafkaNetSocket
 
+from nbstream.broker.interface import REQUEST_SECONDS
 from nbstream.broker.kafka_python.calls import Config, trying
+from nbstream.errors import BrokerError
+
+_QUICK_TRIES, _QUICK_TRY_MS = 3, 1000
 
 
 class _DirectConnection(KafkaNetSocket):
@@ -40,6 +45,14 @@ class _TlsSocket(ssl.SSLSocket):
 
 
 def build(client: Any, config: Config) -> Any:
+    """kafka-python waits for one random server for all its time, so a frozen one is first given only a little."""
+    for _ in range(_QUICK_TRIES if len(config["bootstrap_servers"]) > 1 else 0):
+        with suppress(BrokerError):
+            return _build(client, {"bootstrap_timeout_ms": _QUICK_TRY_MS} | config)
+    return _build(client, {"bootstrap_timeout_ms": int(REQUEST_SECONDS * 1000)} | config)
+
+
+def _build(client: Any, config: Config) -> Any:
     """A client with the options that its kind knows. One that fails to connect would leave its IO thread running."""
     networks = []
 

@@ -15,6 +15,7 @@ from nbstream.broker.interface import (
     CLOSE_SECONDS,
     FETCH_BYTES,
     REQUEST_SECONDS,
+    STALL_SECONDS,
     Getters,
     GroupEvents,
     GroupReader,
@@ -144,5 +145,5 @@ class KafkaPythonGroupReader(_Reader, GroupReader):
             if it.partition in offsets
         }
         with trying("commit offsets"):
-            self._consumer.commit(owned, int(REQUEST_SECONDS * 1000))
+            self._consumer.commit(owned, int(STALL_SECONDS * 1000))
         self._events.committed(offsets)

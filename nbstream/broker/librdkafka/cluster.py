@@ -13,6 +13,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetS
 
 from nbstream.broker.connection import checked_options, forbidden, request_limit, tls_context, unreachable
 from nbstream.broker.interface import (
+    CONNECT_SECONDS,
     METADATA_AGE_MS,
     REQUEST_SECONDS,
     Cluster,
@@ -25,8 +26,10 @@ from nbstream.broker.interface import (
     Writer,
 )
 from nbstream.broker.librdkafka.calls import Config, checked, failure, partition_list
-from nbstream.broker.librdkafka.readers import LibrdkafkaGroupReader, LibrdkafkaLogReader
-from nbstream.broker.librdkafka.writers import LibrdkafkaTransactions, LibrdkafkaWriter
+from nbstream.broker.librdkafka.group_reader import LibrdkafkaGroupReader
+from nbstream.broker.librdkafka.readers import LibrdkafkaLogReader
+from nbstream.broker.librdkafka.transactions import LibrdkafkaTransactions
+from nbstream.broker.librdkafka.writer import LibrdkafkaWriter
 from nbstream.errors import SettingsError
 from nbstream.settings import KafkaSettings
 
@@ -61,6 +64,7 @@ def _config(settings: KafkaSettings) -> Config:
         "logger": _SILENCE,  # or fatal ones would be printed too
         "socket.nagle.disable": True,
         "socket.timeout.ms": int(REQUEST_SECONDS * 1000),  # a request to a frozen broker holds up those after it
+        "socket.connection.setup.timeout.ms": int(CONNECT_SECONDS * 1000),
         "reconnect.backoff.max.ms": 1000,
         "topic.metadata.refresh.interval.ms": METADATA_AGE_MS,
         "metadata.max.age.ms": 900_000,
