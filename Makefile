@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint faults kafka
+.PHONY: demo test lint faults fuzz kafka
 
 demo: .venv/.fast  # make demo FILE=events.csv ARGS="--label spam --stay"
 	@$(BIN)/nbstream demo $(if $(FILE),"$(FILE)") $(ARGS)
@@ -15,9 +15,14 @@ lint: .venv/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 faults: .venv/.dev  # the long fault run, once for each client and guarantee
 	$(BIN)/pytest tests/faults --long --timeout 1800 -s $(ARGS)
+
+fuzz: .venv/.dev  # the JSON scanner against orjson, guided by coverage, for ten minutes
+	$(INSTALL) atheris
+	NUMBA_DISABLE_JIT=1 $(BIN)/python -m tests.codecs.fuzz -max_total_time=600 $(ARGS)
 
 kafka:  # on 127.0.0.1:$KAFKA_PORT; needs Java 17+ and Maven
 	@$(PYTHON) -m tests.support.apache_kafka

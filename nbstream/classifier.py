@@ -2,25 +2,32 @@
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import repeat
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
+from nbstream.codecs.objects import read_objects
 from nbstream.errors import BadEventError
-from nbstream.model.examples import Examples, Refusals, checked_time, checked_weight, class_name
-from nbstream.model.explaining import Reason, explain
-from nbstream.model.image import image_of
-from nbstream.model.kernels.state import Array
-from nbstream.model.merging import merged
-from nbstream.model.model import Model
+from nbstream.events.batch import LEARN, SCORE, Errors, EventBatch
+from nbstream.events.checks import checked_time, checked_weight, class_name
+from nbstream.events.predictions import Predictions
+from nbstream.model.model import ALL_REASONS, Model
 from nbstream.model.settings import ModelSettings
 from nbstream.snapshots.files import naming, save_file
-from nbstream.snapshots.format import decode, encode
+from nbstream.snapshots.format import Snapshot, decode, encode
 from nbstream.snapshots.history import snapshot_at
 
 Item = Mapping[str, Any]
 Label = str | int | float | bool
+
+_BATCH_EVENTS = 1000
+
+
+class Reason(TypedDict):
+    field: str
+    value: str
+    contribution: float
 
 
 class Classifier:
@@ -43,7 +50,7 @@ class Classifier:
 
     def __getstate__(self) -> bytes:
         with self._lock:
-            return b"".join(encode(image_of(self._model)))
+            return b"".join(encode(Snapshot.of(self._model)))
 
     def __setstate__(self, snapshot: bytes) -> None:
         self._model, self._lock = decode(snapshot).model(), threading.RLock()
@@ -86,49 +93,68 @@ class Classifier:
     ) -> None:
         """The same as `train` on each in turn, but faster. If items are unusable, the others are still learned."""
         may_withdraw = self._model.settings.revisions > 0
-        examples = Examples(
-            list(items),  # type: ignore[arg-type]
-            [None if label is None and may_withdraw else class_name(label) for label in labels],
+        items, names = list(items), [None if it is None and may_withdraw else class_name(it) for it in labels]
+        columns: list[Any] = [
+            names,
             None if weights is None else list(map(checked_weight, weights)),
             None if ids is None else list(ids),
             None if times is None else list(map(checked_time, times)),
-        )
-        for part in (examples.labels, examples.weights, examples.ids, examples.times):
-            if part is not None and len(part) != len(examples.features):
-                raise ValueError(
-                    f"{len(examples.features)} items need as many labels, weights, ids and times, not {len(part)}"
-                )
+        ]
+        for column in columns:
+            if column is not None and len(column) != len(items):
+                raise ValueError(f"{len(items)} items need as many labels, weights, ids and times, not {len(column)}")
+        errors: Errors = {}
         with self._lock:
-            _raise_first(self._model.learn(examples).refused, len(examples.labels))
+            for part in _parts(items):
+                batch = read_objects(items[part], LEARN, may_be_none=may_withdraw)
+                batch.labels, batch.weights, batch.ids, batch.times = (it and it[part] for it in columns)
+                errors |= {part.start + at: error for at, error in self._model.learn(batch).errors.items()}
+        _raise_first(errors, len(items))
 
     def forget(self, item: Item, label: Label, weight: float = 1.0) -> None:
         """Undo `train` in the counts."""
+        batch = read_objects([item], LEARN)
+        batch.labels, batch.weights = [class_name(label)], [checked_weight(weight)]
         with self._lock:
-            self._model.forget(item, class_name(label), checked_weight(weight))
+            self._model.forget(batch)
 
     def score(self, item: Item) -> dict[str, float]:
         """Every class's score: its probability, except with the `frequency` method."""
-        return self.score_many([item])[0]
+        predictions = self._predict(item)[1]
+        return dict(zip(predictions.classes, predictions.scores[0].tolist(), strict=True))
 
     def score_many(self, items: Iterable[Item]) -> list[dict[str, float]]:
+        items = list(items)
+        errors: Errors = {}
+        scores: list[dict[str, float]] = []
         with self._lock:
-            return list(map(dict, map(zip, repeat(self._model.classes), self._table(list(items)).tolist())))
+            for part in _parts(items):
+                predictions = self._model.predict(batch := read_objects(items[part], SCORE))
+                scores += map(dict, map(zip, repeat(predictions.classes), predictions.scores.tolist()))
+                errors |= {part.start + at: error for at, error in batch.errors.items()}
+        _raise_first(errors, len(items))
+        return scores
 
     def classify(self, item: Item) -> str | None:
         """The best class, or None if nothing has been learned."""
-        scores = self.score(item)
-        return max(scores, key=scores.__getitem__, default=None)
+        predictions = self._predict(item)[1]
+        return predictions.classes[predictions.top_classes[0, 0]] if predictions.classes else None
 
     def explain(self, item: Item) -> list[Reason]:
         """What each field, word or pair adds to the best class's lead over the second best, strongest first."""
-        with self._lock:
-            return explain(self._model, item, self._table([item])[0])
+        batch, predictions = self._predict(item, ALL_REASONS)
+        assert predictions.explanations
+        names, reasons = predictions.explanations.names, predictions.explanations.reasons
+        return [
+            Reason(field=names[name], value=_value(batch, *spans), contribution=contribution)
+            for contribution, name, *spans in reasons.tolist()
+        ]
 
     def merge(self, other: Self) -> None:
         """Add what `other` has learned. Both need the same settings."""
         first, second = sorted((self._lock, other._lock), key=id)
         with first, second:
-            self._model = merged(self._model, other._model)
+            self._model = self._model.merged_with(other._model)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with self._lock:
@@ -142,17 +168,28 @@ class Classifier:
             classifier._model = snapshot.model()
         return classifier
 
-    def _table(self, items: Sequence[Item]) -> Array:
-        scores = self._model.score(items)
-        _raise_first(scores.refused, len(items))
-        return scores.table
+    def _predict(self, item: Item, reasons: int = 0) -> tuple[EventBatch, Predictions]:
+        batch = read_objects([item], SCORE)
+        with self._lock:
+            predictions = self._model.predict(batch, reasons=reasons)
+        _raise_first(batch.errors, 1)
+        return batch, predictions
 
 
-def _raise_first(refused: Refusals, items: int) -> None:
-    if refused:
-        error = refused[position := min(refused)]
+def _parts(items: Sequence[object]) -> Iterator[slice]:
+    return (slice(start, start + _BATCH_EVENTS) for start in range(0, len(items), _BATCH_EVENTS))
+
+
+def _value(batch: EventBatch, start: int, stop: int, second_start: int, second_stop: int) -> str:
+    texts = batch.text[start:stop].tobytes(), batch.text[second_start:second_stop].tobytes()
+    return batch.string(b" & ".join(filter(None, texts)))
+
+
+def _raise_first(errors: Errors, items: int) -> None:
+    if errors:
+        error = errors[position := min(errors)]
         raise (
             error
             if items == 1
-            else BadEventError(error.reason, f"item {position} ({len(refused)} refused in all): {error}")
+            else BadEventError(error.reason, f"item {position} ({len(errors)} refused in all): {error}")
         )

@@ -1,8 +1,6 @@
 import pytest
 from hypothesis import settings
 
-from nbstream.model.settings import ModelSettings
-from nbstream.settings import OutputSettings
 from nbstream.worker.warm_up import warm_up
 from tests.support.brokers import any_broker
 from tests.support.replicas import FakeSite
@@ -26,7 +24,7 @@ def pytest_collection_modifyitems(config, items):
 def pytest_configure(config):
     config.addinivalue_line("markers", "long: runs only with --long, as in `make faults`")
     if not hasattr(config, "workerinput"):  # compile once, not in every process at the same time
-        warm_up(ModelSettings(revisions=1), OutputSettings(explain=1))
+        warm_up()
 
 
 @pytest.fixture(scope="session")

@@ -31,6 +31,7 @@ def demo(
     from nbstream.broker.embedded import EmbeddedBroker
     from nbstream.cli.inputs import Inputs
     from nbstream.cli.outgoing import outgoing
+    from nbstream.codecs.envelope import Envelope
     from nbstream.demo.feeds import tickets
     from nbstream.demo.show import show_stream, show_table
     from nbstream.display import console
@@ -43,7 +44,11 @@ def demo(
     inputs = Inputs(settings, label, event_id, ignore)
     feed = (orjson.dumps({"features": features, "label": team}) for features, team in tickets(seed=1))
     if file:
-        feed = (it.value for records in outgoing(inputs, file, EventSettings(), with_labels=True) for it in records)
+        feed = (
+            it.value
+            for records in outgoing(inputs, file, Envelope.of(EventSettings()), with_labels=True)
+            for it in records
+        )
     if not (first := list(islice(feed, 1))):
         raise NbstreamError(f"{file} has no labelled event")
     with suppress(KeyboardInterrupt), EmbeddedBroker() as broker:

@@ -25,22 +25,18 @@ def evaluate(
 
     from nbstream.cli.inputs import Inputs, say
     from nbstream.display import print_json
+    from nbstream.evaluation.prequential import test_then_train
     from nbstream.evaluation.report import Report
-    from nbstream.evaluation.trial import rows_of, run_trial, shuffled
+    from nbstream.events.batch import BOTH
     from nbstream.model.model import Model
 
     if plot and not find_spec("matplotlib"):
         raise MissingExtraError("--plot", "plot")
     with Inputs(settings_from(config), label, event_id, ignore) as inputs:
         model, report = Model(inputs.model_settings), Report(delay)
-        rows = (
-            row
-            for batch, labelled in inputs.labelled(file)
-            for row in rows_of(labelled.examples, map(batch.lines.__getitem__, labelled.positions))
-        )
-        for lesson, refused in run_trial(model, shuffled(rows) if shuffle else rows, delay):
-            report.add(lesson)
-            inputs.report_lines(refused)
+        for result, lines in test_then_train(model, inputs.labelled(file, BOTH), delay, shuffle=shuffle):
+            report.add(result)
+            inputs.report(lines, result.errors)
     if not report.quality.events:
         raise NbstreamError("there is no labelled event to evaluate")
     summary: dict[str, Any] = report.summary(model) | {

@@ -2,8 +2,9 @@
 
 import io
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Self, cast
 
@@ -11,18 +12,15 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from nbstream.codecs.envelope import FLAT, Envelope
+from nbstream.codecs.files import FileBatch, read_batches
 from nbstream.errors import BadEventError, NbstreamError
-from nbstream.events.files import FileBatch, read_batches
-from nbstream.events.paths import column, holder
-from nbstream.events.shapes import Labelled
-from nbstream.model.examples import Refusals
-from nbstream.model.fields import declared_kind, names_in
-from nbstream.model.kernels.state import IGNORED
-from nbstream.model.settings import ModelSettings
+from nbstream.events.batch import LEARN, Errors, EventBatch
+from nbstream.model.settings import ModelSettings, declared_kind
 from nbstream.printable import printable
 from nbstream.settings import Settings
 
-_MAX_LINES_REPORTED, _MAX_NAMES_SHOWN, _EVENTS_SAMPLED = 20, 50, 200
+_MAX_LINES_REPORTED, _MAX_NAMES_SHOWN = 20, 50
 
 
 class Inputs:
@@ -33,9 +31,10 @@ class Inputs:
         self.model_settings = ModelSettings.parse(
             settings.model.plain() | {"fields": settings.model.fields | self.ignored}
         )
-        self._events = settings.events.model_copy(
-            update={key: it for key, it in {"label": label, "id": event_id}.items() if it}
-        )
+        events = settings.events.model_copy(update={key: it for key, it in (("label", label), ("id", event_id)) if it})
+        self._nested = Envelope.of(events, settings.output.include)
+        self._flat = Envelope.of(events.model_copy(update={"features": FLAT}), settings.output.include)
+        self._read = partial(read_batches, may_be_flat="features" not in events.model_fields_set)
         columns = (
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -74,44 +73,48 @@ class Inputs:
         with _opened(file) as stream:
             size = Path(file).stat().st_size if file != "-" and stream.seekable() else None
             task = self._progress.add_task(printable(self._name), total=size)
-            for number, batch in enumerate(read_batches(stream, self._name, self._events, needs_label=needs_label)):
+            for number, batch in enumerate(
+                self._read(stream, self._name, self._nested, self._flat, needs_label=needs_label)
+            ):
                 if number == 0:
                     self._check_names(batch, needs_label)
                 yield batch
                 if size and not stream.closed:
                     self._progress.update(task, completed=stream.tell())
 
-    def _check_names(self, batch: FileBatch, needs_label: bool) -> None:
+    def _check_names(self, first: FileBatch, needs_label: bool) -> None:
         """A mistyped name matches nothing in a file's first events."""
-        paths, documents = batch.shape.settings, batch.documents[:_EVENTS_SAMPLED]
-        if needs_label and sum(map(bool, documents)) > 1 and not any(holder(it, paths.label) for it in batch.documents):
-            found = ", ".join(sorted(set(names_in(documents)))[:_MAX_NAMES_SHOWN])
+        paths, batch = first.envelope.paths, first.to_score()
+        is_object = batch.parts["features"]["depth"] > 0
+        if needs_label and is_object.sum() > 1 and not batch.parts["label"]["depth"].any():
+            found = ", ".join(sorted(self._flat.to_score(first.records).field_names())[:_MAX_NAMES_SHOWN])
             raise NbstreamError(f"{self._name} has no {paths.label!r}: name the label with --label. It has: {found}")
-        if self._is_id_given and not any(holder(it, paths.id) for it in documents):
+        if self._is_id_given and not batch.parts["id"]["depth"].any():
             say(f"warning: --id {paths.id} matches nothing at the start of {self._name}")
-        features = documents if paths.is_flat else column(documents, paths.features)
+        names = batch.field_names() if self.ignored else set()
         for pattern in self.ignored:
-            if not any(declared_kind(it, {pattern: "ignore"}) == IGNORED for it in names_in(features)):
+            if not any(declared_kind(it, {pattern: "ignore"}) for it in names):
                 say(f"warning: --ignore {pattern} matches no field at the start of {self._name}")
 
-    def labelled(self, file: str) -> Iterator[tuple[FileBatch, Labelled]]:
-        """Events that cannot be taken apart are reported here."""
-        for batch in self.batches(file, needs_label=True):
-            labelled = batch.shape.labelled(batch.documents, batch.refused, revisable=self.model_settings.revisions > 0)
-            self.report(batch, labelled.refused)
-            yield batch, labelled
+    def is_ignored(self, name: str) -> bool:
+        return declared_kind(name, self.ignored) is not None
 
-    def report(self, batch: FileBatch, refused: Refusals) -> None:
-        self.report_lines({batch.lines[at]: error for at, error in refused.items()})
+    def labelled(self, file: str, route: int = LEARN) -> Iterator[tuple[EventBatch, Sequence[int]]]:
+        """Each batch, with its events' line numbers."""
+        for it in self.batches(file, needs_label=True):
+            yield it.to_learn(route, revisable=self.model_settings.revisions > 0), it.lines
 
-    def report_lines(self, refused: Mapping[int, BadEventError]) -> None:
-        for line in sorted(refused):
-            if refused[line].reason == "blank_label":
+    def report(self, lines: Sequence[int], errors: Errors) -> None:
+        self.report_lines({lines[at]: error for at, error in errors.items()})
+
+    def report_lines(self, errors: Mapping[int, BadEventError]) -> None:
+        for line in sorted(errors):
+            if errors[line].reason == "blank_label":
                 self.blank_labels += 1
                 continue
             self.bad_lines += 1
             if self.bad_lines <= _MAX_LINES_REPORTED:
-                say(f"{self._name}, line {line}: {refused[line]}")
+                say(f"{self._name}, line {line}: {errors[line]}")
 
 
 def say(message: str) -> None:

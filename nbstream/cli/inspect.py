@@ -16,7 +16,6 @@ def inspect(
 ) -> None:
     """Show what a snapshot has learned."""
     from nbstream.display import print_json
-    from nbstream.model.describing import describe_fields, telling_values
     from nbstream.snapshots.files import naming
     from nbstream.snapshots.history import snapshot_at
 
@@ -24,14 +23,17 @@ def inspect(
     snapshot = snapshot_at(path or location)
     with naming(path or location):
         model = snapshot.model()
+    statistics = model.statistics()
     summary = {
         "trained": model.trained,
         "classes": dict(sorted(model.class_counts.items(), key=lambda it: -it[1])),
-        "fields": describe_fields(model),
-        "telling_values": telling_values(model, _VALUES_PER_CLASS),
-        "values": int(model.store.tally["rows"]),
-        "evicted_values": int(model.store.tally["evicted"]),
-        "memory_bytes": model.bytes_used,
+        "fields": model.field_report(),
+        "telling_values": model.telling_values(_VALUES_PER_CLASS),
+        "values": statistics.values,
+        "evicted_values": statistics.evicted_values,
+        "waiting_events": statistics.waiting_events,
+        "dropped_events": statistics.dropped_events,
+        "memory_bytes": statistics.memory_bytes,
         "settings": model.settings.plain(),
         "source": snapshot.source and snapshot.source.model_dump(),
     }
@@ -49,6 +51,10 @@ def _show(summary: dict[str, Any]) -> None:
         ("memory", f"{summary['memory_bytes'] / 1e6:.1f} MB"),
         *((f"model.{k}", it) for k, it in summary["settings"].items()),
     ]
+    if summary["waiting_events"] or summary["dropped_events"]:
+        facts.append(
+            ("events of rare labels", "{waiting_events:,} waiting, {dropped_events:,} dropped".format(**summary))
+        )
     if source := summary["source"]:
         facts += [("topic", source["topic"]), ("next offsets", source["offsets"])]
     classes = [

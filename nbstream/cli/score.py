@@ -17,8 +17,7 @@ def score(
 ) -> None:
     """Score a file's events: one JSON result a line."""
     from nbstream.cli.inputs import Inputs, say
-    from nbstream.events.results import answer
-    from nbstream.model.fields import names_in, without
+    from nbstream.codecs.json_writer import result_labels, write_results
     from nbstream.snapshots.files import naming
     from nbstream.snapshots.history import snapshot_at
 
@@ -27,20 +26,15 @@ def score(
         model = snapshot.model()
     if not model.classes:
         raise NbstreamError(f"the model {path} has learned nothing")
+    output = settings.output
     with Inputs(settings, label, event_id, ignore) as inputs:
-        for number, batch in enumerate(inputs.batches(file, needs_label=False)):
-            questions = batch.shape.questions(batch.documents, batch.refused, settings.output.include)
-            if inputs.ignored:
-                questions.features = without(questions.features, inputs.ignored)
-            results = answer(model, questions, settings.output, {})
-            inputs.report(batch, results.refused)
-            kept = [at for at in range(len(results.values)) if at not in results.refused]
-            if (
-                number == 0
-                and kept
-                and (unknown := set(names_in(questions.features[kept[0]])) - model.store.fields.keys())
-            ):
+        for number, records in enumerate(inputs.batches(file, needs_label=False)):
+            batch = records.to_score().without(inputs.is_ignored) if inputs.ignored else records.to_score()
+            predictions = model.predict(batch, output.top, output.explain)
+            results = write_results(batch, predictions, result_labels(predictions, output.min_confidence))
+            inputs.report(records.lines, batch.errors)
+            if number == 0 and (unknown := batch.field_names(0, 1) - set(model.field_names)):
                 say(f"warning: the model does not know these fields: {', '.join(sorted(unknown)[:20])}")
-            sys.stdout.buffer.write(b"\n".join([*(results.values[at] for at in kept), b""]))
+            sys.stdout.buffer.write(b"\n".join([*filter(None, results), b""]))
             sys.stdout.buffer.flush()
     inputs.finish()

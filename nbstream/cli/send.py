@@ -24,6 +24,7 @@ def send(
     from nbstream.broker.sizes import record_size, size_limit
     from nbstream.cli.inputs import Inputs, say
     from nbstream.cli.outgoing import outgoing
+    from nbstream.codecs.envelope import Envelope
     from nbstream.errors import BadEventError
     from nbstream.worker.checks import find_topic
 
@@ -34,7 +35,7 @@ def send(
         too_large = BadEventError("too_large", f"the event does not fit in {topic}, whose limit is {limit} bytes")
         with cluster.writer([limit]) as writer:
             try:
-                for records in outgoing(inputs, file, settings.events, with_labels=to == Stream.TRAIN):
+                for records in outgoing(inputs, file, Envelope.of(settings.events), with_labels=to == Stream.TRAIN):
                     fitting = [it for it in records if record_size(it.value, it.key, None) <= limit]
                     if len(fitting) < len(records):
                         inputs.report_lines({it.line: too_large for it in set(records) - set(fitting)})

@@ -17,7 +17,6 @@ def train(
 ) -> None:
     """Learn from files and write a snapshot."""
     from nbstream.cli.inputs import Inputs, say
-    from nbstream.evaluation.warnings import warnings_about
     from nbstream.model.model import Model
     from nbstream.snapshots.files import check_replaceable, save_file
 
@@ -25,13 +24,12 @@ def train(
     with Inputs(settings_from(config), label, event_id, ignore) as inputs:
         model = Model(inputs.model_settings)
         for file in files:
-            for batch, labelled in inputs.labelled(file):
-                refused = model.learn(labelled.examples).refused
-                inputs.report(batch, {labelled.positions[at]: error for at, error in refused.items()})
+            for batch, lines in inputs.labelled(file):
+                inputs.report(lines, model.learn(batch).errors)
     if not model.trained:
         raise NbstreamError("there is no labelled event to learn, so no model was written")
     save_file(model, path)
-    for warning in warnings_about(model):
+    for warning in model.warnings():
         say(f"warning: {warning}")
     say(f"learned {model.trained:,} events of {len(model.classes)} classes into {path}")
     inputs.finish()

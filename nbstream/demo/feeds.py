@@ -3,8 +3,9 @@
 import itertools
 import random
 from collections.abc import Iterator
+from typing import Any
 
-from nbstream.model.examples import Features
+Features = dict[str, Any]
 
 # The "buys a computer" table of Han and Kamber's Data Mining, after Quinlan.
 TABLE_COLUMNS = ("age", "income", "student", "credit")

@@ -15,9 +15,9 @@ from rich.text import Text
 
 from nbstream.broker.embedded import EmbeddedBroker
 from nbstream.demo import feeds
+from nbstream.demo.feeds import Features
 from nbstream.demo.stage import Stage, staged
 from nbstream.display import percent, table
-from nbstream.model.examples import Features
 from nbstream.model.settings import ModelSettings
 from nbstream.settings import HttpSettings
 

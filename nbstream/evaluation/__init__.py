@@ -1,1 +1,1 @@
-"""Is the model any good on this data? Test-then-train (`trial`), its figures (`report`) and their picture (`plot`)."""
+"""Is the model any good on this data? Test-then-train (`prequential`), its figures (`report`) and their `plot`."""

@@ -1,4 +1,4 @@
-"""A trial as a picture: the learning curve, calibration, the confusion matrix and the fields' weights."""
+"""An evaluation as a picture: the learning curve, calibration, the confusion matrix and the fields' weights."""
 
 import warnings
 from pathlib import Path
@@ -12,7 +12,6 @@ from matplotlib.ticker import PercentFormatter
 
 from nbstream.errors import NbstreamError
 from nbstream.evaluation.report import Report
-from nbstream.model.describing import describe_fields
 from nbstream.model.model import Model
 from nbstream.printable import printable
 
@@ -91,7 +90,7 @@ def _confusion(axes: Axes, report: Report) -> None:
 
 
 def _weights(axes: Axes, model: Model) -> None:
-    fields = describe_fields(model)[:_MAX_FIELDS][::-1]
+    fields = model.field_report()[:_MAX_FIELDS][::-1]
     colours = ["C1" if it["kind"] == "pair" else "C0" for it in fields]
     axes.barh(
         range(len(fields)),

@@ -1,4 +1,4 @@
-"""The figures of a trial, kept in bounded memory."""
+"""The figures of an evaluation, kept in bounded memory."""
 
 from collections import deque
 from operator import eq
@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from nbstream.evaluation.warnings import warnings_about
-from nbstream.model.examples import Lesson
-from nbstream.model.kernels.state import Array
+from nbstream.evaluation.quality import Quality
+from nbstream.events.predictions import LearningResult
+from nbstream.jit import Array
 from nbstream.model.model import Model
-from nbstream.model.quality import Quality
 
 _BINS = 100  # of confidence
 _THRESHOLDS_PERCENT = (0, 50, 60, 70, 80, 90, 95, 99)
@@ -27,21 +26,24 @@ class Report:
         self._recent: deque[str] = deque(maxlen=delay + 1)
         self._changes = self._previous_label_hits = 0
 
-    def add(self, lesson: Lesson) -> None:
-        if not lesson.labels:
+    def add(self, result: LearningResult) -> None:
+        if not result.labels:
             return
-        hits, confidences = (np.fromiter(map(eq, lesson.labels, lesson.guesses), float), np.array(lesson.confidences))
-        self.bins += _tallies(np.minimum(confidences * _BINS, _BINS - 1).astype(int), _BINS, None, hits, confidences)
+        hits, confidences = (
+            np.fromiter(map(eq, result.labels, result.predictions), float),
+            np.array(result.confidences),
+        )
+        self.bins += _histograms(np.minimum(confidences * _BINS, _BINS - 1).astype(int), _BINS, None, hits, confidences)
         positions = self.quality.events + np.arange(len(hits))
         while positions[-1] >= self._stretch * _MAX_CURVE_POINTS:
             self._stretch *= 2
             self.curve = np.pad(self.curve[:, ::2] + self.curve[:, 1::2], ((0, 0), (0, _MAX_CURVE_POINTS // 2)))
-        self.curve += _tallies(positions // self._stretch, _MAX_CURVE_POINTS, None, hits)
-        for label in lesson.labels:
+        self.curve += _histograms(positions // self._stretch, _MAX_CURVE_POINTS, None, hits)
+        for label in result.labels:
             self._changes += not self._recent or label != self._recent[-1]
             self._previous_label_hits += len(self._recent) > self._delay and label == self._recent[0]
             self._recent.append(label)
-        self.quality.add(lesson)
+        self.quality.add(result)
 
     def summary(self, model: Model) -> dict[str, Any]:
         quality = self.quality
@@ -77,8 +79,8 @@ class Report:
             warnings.append("the file is sorted by label, so these figures say little about live events: use --shuffle")
         if self._delay > events / 100:
             warnings.append(f"the first {min(self._delay, events):,} events came before any label, and count as misses")
-        return warnings + warnings_about(model)
+        return warnings + model.warnings()
 
 
-def _tallies(places: Array, length: int, *weights: Array | None) -> Array:
+def _histograms(places: Array, length: int, *weights: Array | None) -> Array:
     return np.array([np.bincount(places, it, length) for it in weights])

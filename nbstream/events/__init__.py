@@ -1,1 +1,1 @@
-"""Record bytes and file rows to events (`records`, `files`, `shapes`), and results to bytes (`results`)."""
+"""What passes between the codecs and the model: an `EventBatch` one way, `Predictions` the other."""

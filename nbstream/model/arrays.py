@@ -1,16 +1,169 @@
-"""Allocating the arrays that the kernels work on."""
+"""The arrays that the kernels work on.
+
+A *feature group* is one source of evidence with its own weight: a field read in one way, or a pair of fields. A *row*
+counts one bin of a group, by class. Each group also has a row of totals, and row 0 counts the classes themselves.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from nbstream.model.kernels import state as layout
-from nbstream.model.kernels.alphabet import alphabet
-from nbstream.model.kernels.hashing import enter
-from nbstream.model.kernels.state import ABSENT, SLOTS_PER_FIELD, Array, State, Work
-from nbstream.model.kernels.terms import NUMBER_LEVELS, PAIR_LEVELS
-from nbstream.model.limits import MAX_DEPTH, MAX_EVENT_FIELDS, MAX_EVENT_VALUES
+from nbstream.events.limits import MAX_EVENT_FIELDS, MAX_EVENT_VALUES
+from nbstream.events.predictions import REASON
+from nbstream.hashing import index_of
+from nbstream.jit import ABSENT, Array, record_type
+from nbstream.model.features.alphabet import alphabet
+
+CLASS_ROW = 0
+SPELLING_BYTES = 32
+MAX_PAIRS = 1000
+NUMBER_LEVELS, PAIR_LEVELS = 4, 3  # how many nested bins a number falls in, alone and in a pair
+FIELD_SET_SIZE = 4096
+
+WEIGHTED, BAYES, FREQUENCY = range(3)
+UNDECLARED, AS_CATEGORY, AS_NUMBER, AS_TEXT, IGNORED = range(5)
+GROUP_KINDS = ("category", "number", "exact", "words", "phrases", "pair")
+CATEGORY, NUMBER, EXACT, WORDS, PHRASES, PAIR = range(len(GROUP_KINDS))
+GROUPS_PER_FIELD = PAIR  # pairs come first; field f then has one group of each other kind, from MAX_PAIRS + 5f on
+
+# What is tuned has a trial value that the steps move, and its running average, which scores.
+TUNED = record_type(average="f8", trial="f8", squares="f8")
+HEADER = record_type(
+    method="i8",
+    alpha="f8",
+    max_pairs="i8",
+    max_sampled_tokens="i8",
+    trained="i8",
+    classes="i8",
+    rows="i8",
+    pairs="i8",
+    samples="i8",
+    sampled_tokens="i8",  # of the events that are still in the sample
+    arena_end="i8",
+    # Ticks are half-lives. An event at tick t counts 2^(t - origin), so old counts fade untouched.
+    now="f8",
+    origin="f8",
+    unit="f8",  # what an event of this moment counts
+    evicted="i8",
+    faded_events="f8",
+    random="u8",
+    prior_weight=TUNED,
+    usual_weight="f8",  # running mean of the weight held by an event's active groups
+)
+CLASS = record_type(events="i8", sampled_weight="f8", bias=TUNED, is_rare="?")
+FIELD = record_type(
+    events="i8",
+    numbers="i8",
+    low="f8",
+    high="f8",
+    previous="f8",
+    extremes="i8",  # numbers that set a new low or high
+    jumps="f8",  # recent share of numbers far from the one before
+    mean="f8",
+    spread="f8",  # summed squares about the mean
+    trend="f8",  # summed products of the numbers and their places in the stream, about their means
+    declared="i4",
+    is_clock="?",
+    is_identifier="?",
+)
+GROUP = record_type(
+    salt="u8",
+    weight=TUNED,
+    values="i8",  # distinct values with a count
+    totals="i4",  # its row of totals
+    kind="i4",
+    field="i4",
+    partner="i4",  # a pair's second field
+)
+TOKEN = np.dtype([("code", "u8"), ("group", "i4")])  # code: a value's hash, or a number's bits
+SAMPLE = record_type(weight="f8", tick="f8", start="i8", tokens="i4", label="i4")
+
+
+class Tables(NamedTuple):
+    """Everything learned. Arrays have spare room: the header says how much is in use."""
+
+    header: Array
+    classes: Array
+    fields: Array
+    field_keys: Array
+    field_index: Array
+    groups: Array
+    keys: Array
+    owners: Array  # each row's group; ABSENT for totals
+    spellings: Array  # the start of each row's value, for `inspect`
+    counts: Array
+    row_index: Array
+    samples: Array  # past events, for tuning the weights
+    fingerprints: Array  # of the samples
+    arena: Array  # the samples' tokens
+
+
+EVENT = record_type(
+    serial="i8",  # marks what belongs to the event at hand, so that nothing needs clearing
+    epoch="i8",  # moves on when the model changes, which empties the cache
+    is_learning="i8",  # then features come with their rows, and the cache is not used
+    effective_classes="f8",
+    tokens="i8",
+    fields="i8",
+    unknown_values="i8",  # in fields that the model does not have
+    repeats="i8",
+    lone_words="i8",
+    fault="i8",
+    features="i8",
+    bins="i8",
+    active_groups="i8",
+    active_weight="f8",
+)
+SPAN = record_type(start="i4", stop="i4")
+VISIT = record_type(serial="i8", position="i8")
+OPERAND = record_type(serial="i8", token="i4", is_number="?", is_clock="?", coarse="u8", middle="u8", fine="u8")
+FEATURE = record_type(group="i4", first="i4", stop="i4", token="i4", partner="i4", is_muted="?", is_known="?")
+CACHED = record_type(key="u8", epoch="i8", is_known="i8")
+ACTIVE_GROUP = record_type(group="i4", known="i4")
+
+
+class Scratch(NamedTuple):
+    """Space for the event at hand. Each array has one use."""
+
+    event: Array
+    alphabet: Array
+    # Values to tokens
+    tokens: Array
+    spans: Array  # where each token stands in the text
+    token_keys: Array
+    token_index: Array
+    fields: Array  # those that the event has
+    field_visits: Array
+    distinct_field_keys: Array
+    distinct_field_index: Array
+    # Tokens to features
+    operands: Array  # by field: what it brings to its pairs
+    pairable: Array
+    features: Array  # each has a run of bins: its group's totals, then its value from coarse to fine
+    bin_keys: Array
+    bin_rows: Array
+    saved_counts: Array
+    # Features to scores
+    cache: Array  # a power of two of entries, and a spare
+    cached_evidence: Array
+    active_groups: Array  # those with a known value
+    group_visits: Array
+    group_evidence: Array
+    ratios: Array
+    rarities: Array
+    evidence_caps: Array
+    log_priors: Array
+    scores: Array
+    errors: Array
+    # Explanations
+    reasons: Array
+    reason_keys: Array
+    reason_index: Array
+    reason_heap: Array
+
 
 _INITIAL_PRIOR_WEIGHT = 0.5
-_MAX_MEMOS, _MEMO_BYTES = 1 << 15, 8 << 20
+_MAX_CACHED, _CACHE_BYTES = 1 << 15, 8 << 20
 
 
 def resized(array: Array, length: int, used: int) -> Array:
@@ -20,79 +173,72 @@ def resized(array: Array, length: int, used: int) -> Array:
     return larger
 
 
-def index_of(keys: Array, used: int) -> Array:
-    """An index of the first `used` keys, at most half full once all of `keys` are in it."""
-    index = np.full(1 << (2 * len(keys) - 1).bit_length(), ABSENT, np.int32)
-    enter(index, keys, 0, used)
-    return index
+def empty_groups(fields: int) -> Array:
+    groups = np.zeros(MAX_PAIRS + GROUPS_PER_FIELD * fields, GROUP)
+    groups["totals"] = ABSENT
+    return groups
 
 
-def packed(samples: Array, arena: Array, length: int) -> tuple[Array, Array]:
-    """Copies of the samples and of their atoms, moved to the start of an arena of this length."""
-    samples, atoms = samples.copy(), samples["atoms"]
-    starts = np.cumsum(atoms) - atoms
-    sources = np.repeat(samples["start"] - starts, atoms)
-    sources += np.arange(len(sources))
-    samples["start"] = starts
-    moved = np.zeros(length, layout.ATOM)
-    np.take(arena, sources, out=moved[: len(sources)], mode="clip")
-    return samples, moved
-
-
-def empty_state(pairs: int) -> State:
-    """A state with no classes or fields: only the row of class counts, and the slots for pairs."""
-    tally = np.zeros(1, layout.TALLY)
-    tally[["max_pairs", "rows", "unit"]] = pairs, 1, 1.0
-    tally["prior_weight"][["average", "trial"]] = _INITIAL_PRIOR_WEIGHT
-    slots = np.zeros(pairs + SLOTS_PER_FIELD, layout.SLOT)
-    slots["totals"] = ABSENT
+def empty_tables() -> Tables:
+    """No classes or fields: only the row of class counts."""
+    header = np.zeros(1, HEADER)
+    header[["rows", "unit"]] = 1, 1.0
+    header["prior_weight"][["average", "trial"]] = _INITIAL_PRIOR_WEIGHT
     keys, field_keys = np.zeros(1, np.uint64), np.zeros(1, np.uint64)
-    return State(
-        tally=tally,
-        classes=np.zeros(2, layout.CLASS),
-        fields=np.zeros(1, layout.FIELD),
+    return Tables(
+        header=header,
+        classes=np.zeros(2, CLASS),
+        fields=np.zeros(1, FIELD),
         field_keys=field_keys,
         field_index=index_of(field_keys, 0),
-        slots=slots,
+        groups=empty_groups(1),
         keys=keys,
         owners=np.full(1, ABSENT, np.int32),
-        spellings=np.zeros((1, layout.SPELLING_BYTES), np.uint8),
+        spellings=np.zeros((1, SPELLING_BYTES), np.uint8),
         counts=np.zeros((1, 2)),
         row_index=index_of(keys, 1),
-        samples=np.zeros(0, layout.SAMPLE),
-        arena=np.zeros(0, layout.ATOM),
+        samples=np.zeros(0, SAMPLE),
+        fingerprints=np.zeros(0, np.uint64),
+        arena=np.zeros(0, TOKEN),
     )
 
 
-def work_for(state: State) -> Work:
-    """Scratch space for the largest event allowed, at the state's present room for fields and classes."""
-    pairs, classes = int(state.tally[0]["max_pairs"]), len(state.classes)
-    atoms = MAX_EVENT_VALUES + 1
-    cells = atoms * (NUMBER_LEVELS + 1) + pairs * (PAIR_LEVELS + 1)
-    places = min(len(state.slots), pairs + SLOTS_PER_FIELD * MAX_EVENT_FIELDS)
-    memos = 1 + min(_MAX_MEMOS, 1 << (_MEMO_BYTES // (8 * classes)).bit_length() - 1)
-    return Work(
-        event=np.zeros(1, layout.EVENT),
+def scratch_for(tables: Tables) -> Scratch:
+    """For the largest event allowed, at the tables' present room for fields and classes."""
+    classes, tokens = len(tables.classes), MAX_EVENT_VALUES + 1
+    features, bins = tokens + MAX_PAIRS, tokens * (NUMBER_LEVELS + 1) + MAX_PAIRS * (PAIR_LEVELS + 1)
+    groups = min(len(tables.groups), MAX_PAIRS + GROUPS_PER_FIELD * MAX_EVENT_FIELDS)
+    cached = 1 + min(_MAX_CACHED, 1 << (_CACHE_BYTES // (8 * classes)).bit_length() - 1)
+    return Scratch(
+        event=np.zeros(1, EVENT),
         alphabet=alphabet(),
-        nesting=np.zeros(MAX_DEPTH + 1, layout.NESTING),
-        atoms=np.empty(atoms, layout.ATOM),
-        spans=np.empty(atoms, layout.SPAN),
-        seen=np.empty(8 * atoms, np.int32),
-        field_visits=np.zeros(len(state.fields), layout.VISIT),
-        halves=np.zeros(len(state.fields), layout.HALF),
-        slot_visits=np.zeros(len(state.slots), layout.VISIT),
-        terms=np.empty(atoms + pairs, layout.TERM),
-        cell_keys=np.empty(cells, np.uint64),
-        cell_rows=np.empty(cells, np.int32),
-        cell_counts=np.empty(cells),
-        memo=np.zeros(memos, layout.MEMO),
-        memo_evidence=np.empty((memos, classes)),
-        places=np.empty(places, layout.PLACE),
-        products=np.empty(places * classes),
-        evidence=np.empty(places * classes),
+        tokens=np.empty(tokens, TOKEN),
+        spans=np.empty(tokens, SPAN),
+        token_keys=np.empty(tokens, np.uint64),
+        token_index=np.empty(8 * tokens, np.int32),
+        fields=np.empty(len(tables.fields), np.int32),
+        field_visits=np.zeros(len(tables.fields), np.int64),
+        distinct_field_keys=np.empty(FIELD_SET_SIZE, np.uint64),
+        distinct_field_index=np.empty(FIELD_SET_SIZE, np.int32),
+        operands=np.zeros(len(tables.fields), OPERAND),
+        pairable=np.empty(len(tables.fields), np.int32),
+        features=np.empty(features, FEATURE),
+        bin_keys=np.empty(bins, np.uint64),
+        bin_rows=np.empty(bins, np.int32),
+        saved_counts=np.empty(bins),
+        cache=np.zeros(cached, CACHED),
+        cached_evidence=np.empty((cached, classes)),
+        active_groups=np.empty(groups, ACTIVE_GROUP),
+        group_visits=np.zeros(len(tables.groups), VISIT),
+        group_evidence=np.empty(groups * classes),
         ratios=np.empty(classes),
         rarities=np.empty(classes),
-        loudest=np.empty(classes),
-        priors=np.empty(classes),
+        evidence_caps=np.empty(classes),
+        log_priors=np.empty(classes),
         scores=np.empty(classes),
+        errors=np.empty(classes),
+        reasons=np.empty(features, REASON),
+        reason_keys=np.empty(features, np.uint64),
+        reason_index=np.empty(8 * features, np.int32),
+        reason_heap=np.empty(features, np.int32),
     )

@@ -1,43 +1,77 @@
-"""The model: learns, forgets and scores batches of events."""
+"""The model, and all that the rest of nbstream may ask of it."""
 
-from collections.abc import Sequence
-from itertools import compress, repeat
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
-import orjson
 
-from nbstream.errors import BadEventError
-from nbstream.model.examples import Examples, Features, Lesson, Scores, fault_error, serialise
-from nbstream.model.fading import Fading
-from nbstream.model.fields import names_in
-from nbstream.model.kernels import learning, scanner
-from nbstream.model.kernels.counting import missing_rows
-from nbstream.model.kernels.scoring import score_batch
-from nbstream.model.kernels.state import ABSENT, Array
-from nbstream.model.limits import MAX_EVENT_FIELDS
-from nbstream.model.revisions import Revisions, Version, revise
-from nbstream.model.settings import ModelSettings
-from nbstream.model.store import REVISIONS_SHARE, Store
+from nbstream.errors import BadEventError, SettingsError
+from nbstream.events.batch import LEARN, EventBatch
+from nbstream.events.limits import MAX_CLASSES, MAX_EVENT_VALUES
+from nbstream.events.predictions import REASON, Explanations, LearningResult, Predictions
+from nbstream.jit import Array
+from nbstream.model.arrays import MAX_PAIRS
+from nbstream.model.conversion import conflicts, convert
+from nbstream.model.corrections import Corrector
+from nbstream.model.counts.decay import Decay
+from nbstream.model.counts.merging import merge_into
+from nbstream.model.counts.store import Store
+from nbstream.model.features.extraction import Events, error_for
+from nbstream.model.learner import Learner
+from nbstream.model.methods.learning import CHECKED, FORGET
+from nbstream.model.methods.scoring import Output, score_batch
+from nbstream.model.reports.fields import FieldSummary, TellingValue, describe_fields, telling_values
+from nbstream.model.reports.warnings import warnings_about
+from nbstream.model.settings import ModelSettings, differences
+from nbstream.model.state import State, capture, restore
+
+ALL_REASONS = MAX_EVENT_VALUES + MAX_PAIRS
+
+
+class Statistics(NamedTuple):
+    events: int
+    classes: int
+    fields: int
+    values: int
+    evicted_values: int
+    waiting_events: int  # of rare classes that have no place in the counts yet
+    dropped_events: int  # that waited until there was no room for them
+    memory_bytes: int
 
 
 class Model:
+    conflicts = staticmethod(conflicts)
+
     def __init__(self, settings: ModelSettings) -> None:
-        self.settings = settings
-        self.store = Store(settings)
-        self.fading = Fading(settings.half_life)
-        self.revisions = Revisions(settings.revisions, settings.memory_limit * REVISIONS_SHARE)
+        self.settings, self._store, self._decay = settings, Store(settings), Decay()
+        self._learner = Learner(self._store)
+        self._corrector = Corrector(self._learner)
+
+    @classmethod
+    def from_state(cls, state: State, trained_with: ModelSettings, settings: ModelSettings) -> Self:
+        """Under `settings`. Fields that are in conflict with them lose their counts."""
+        model = cls(settings)
+        learner, revisions = model._learner, model._corrector.revisions
+        decay = restore(state, model._store, learner.rare, revisions)
+        model._decay = convert(learner, revisions, decay, trained_with, set(conflicts(state, trained_with, settings)))
+        return model
+
+    def capture(self) -> Callable[[], State]:
+        """Quickly. The function returned makes the state of this moment, on any thread."""
+        return capture(self._store, self._learner.rare, self._corrector.revisions, self._decay)
 
     @property
     def trained(self) -> int:
-        return int(self.store.tally["trained"])
+        return int(self._store.header["trained"])
 
     @property
     def classes(self) -> list[str]:
-        return list(self.store.classes)
+        return list(self._store.class_names)
 
     @property
     def class_counts(self) -> dict[str, int]:
-        return dict(zip(self.store.classes, self.store.state.classes["events"].tolist(), strict=False))
+        return dict(zip(self._store.class_names, self._store.tables.classes["events"].tolist(), strict=False))
 
     @property
     def classes_needed(self) -> int:
@@ -45,139 +79,101 @@ class Model:
         return 2 if self.settings.method == "weighted" else 1
 
     @property
-    def bytes_used(self) -> int:
-        return self.store.bytes_used + self.revisions.bytes_used
+    def field_names(self) -> list[str]:
+        return list(self._store.field_names)
 
-    def score(self, items: Sequence[object]) -> Scores:
-        text, refused = serialise(items)
-        store = self.store
-        table, faults = np.zeros((len(items), len(store.classes))), np.empty(len(items), np.int8)
-        faulty, values, unseen_values = score_batch(store.state, store.work, text, table, faults)
-        if faulty:
-            refused |= {int(i): fault_error(faults[i]) for i in np.flatnonzero(faults)}
-        return Scores(table, refused, values, unseen_values)
-
-    def learn(self, examples: Examples, *, test: bool = False) -> Lesson:
-        """Learn every event that is not refused. With `test`, score each one first."""
-        if not self.settings.revisions:
-            return self._learn(examples, self.fading.ticks(len(examples.labels), examples.times), test)
-        lesson = Lesson()
-        optional = (examples.weights, examples.ids, examples.times)
-        events = zip(examples.features, examples.labels, *(part or repeat(None) for part in optional), strict=False)
-        for position, (features, label, weight, event_id, time) in enumerate(events):
-            try:
-                self._revise(features, label, weight, event_id, time, lesson if test else None)
-            except BadEventError as error:
-                lesson.refused[position] = error
-        return lesson
-
-    def forget(self, item: object, label: str, weight: float) -> None:
-        """An event that is remembered by id is withdrawn, so that it can be learned again."""
-        if self.settings.revisions and (key := self.revisions.key_of(item, label, weight)) is not None:
-            self._revise(None, None, None, key, None, None)
-        else:
-            self._unlearn(item, label, weight, None)
-
-    def _unlearn(self, item: object, label: str, weight: float, tick: float | None) -> None:
-        """Take an event out of the counts. Given its `tick`, it is trusted to be there."""
-        store = self.store
-        text, refused = serialise([item])
-        if refused or label not in store.classes:
-            raise refused.get(0) or fault_error(scanner.NOT_LEARNED)
-        check = tick is None and self.settings.half_life is None and not store.tally["evicted"]
-        tick = float(store.tally["now"]) if tick is None else tick
-        if fault := learning.unlearn(store.state, store.work, text, store.classes[label], weight, tick, check):
-            raise fault_error(fault)
-        store.drop_empty_classes()
-
-    def _revise(
-        self,
-        features: Features | None,
-        label: str | None,
-        weight: float | None,
-        event_id: object,
-        time: float | None,
-        lesson: Lesson | None,
-    ) -> None:
-        """Learn the new version before forgetting the old, so that a refusal changes nothing."""
-        key = None if event_id is None else str(event_id)
-        earlier = None if key is None else self.revisions.versions.get(key)
-        version = revise(earlier, features, label, weight)
-        if version == earlier:
-            return
-        if earlier is None:
-            version = version._replace(tick=float(self.fading.ticks(1, [time])[0]))
-        if version.label is not None:
-            self._learn_version(version, lesson if earlier is None else None)
-        if earlier is not None and earlier.label in self.store.classes:
-            self._unlearn(orjson.loads(earlier.features), earlier.label, earlier.weight, earlier.tick)
-        if key is not None:
-            self.revisions.remember(key, version)
-
-    def _learn_version(self, version: Version, lesson: Lesson | None) -> None:
-        examples = Examples([orjson.loads(version.features)], [version.label], [version.weight])
-        outcome = self._learn(examples, np.array([version.tick]), test=lesson is not None)
-        if outcome.refused:
-            raise outcome.refused[0]
-        if lesson is not None:
-            lesson.labels += outcome.labels
-            lesson.guesses += outcome.guesses
-            lesson.confidences += outcome.confidences
-            lesson.truths += outcome.truths
-
-    def _learn(self, examples: Examples, ticks: Array, test: bool) -> Lesson:
-        labels: Sequence[str] = examples.labels  # type: ignore[assignment]
-        count, tested = len(labels), len(labels) if test else 0
-        text, refused = serialise(examples.features)
-        weights = np.array([weight or 1.0 for weight in examples.weights]) if examples.weights else np.ones(count)
-        batch = learning.Batch(
-            text, self._numbers(labels), weights, ticks, np.full(tested, ABSENT), np.zeros(tested), np.zeros(tested)
+    def predict(self, batch: EventBatch, top: int = 1, reasons: int = 0) -> Predictions:
+        """Score the events that are routed to it, with their `top` classes and at most this many `reasons` each."""
+        store, count, classes = self._store, len(batch), len(self._store.class_names)
+        ranked, reasons = min(max(top, 2) if reasons else top, classes), min(reasons, ALL_REASONS)
+        out = Output(
+            np.zeros((count, classes)),
+            np.zeros((count, ranked), np.int32),
+            np.zeros((count, ranked)),
+            np.empty(count, np.int8),
+            np.empty(min(count * reasons, 2 * len(batch.text) + count * int(store.header["pairs"])), REASON),
+            np.empty(count + 1, np.int64),
         )
-        position, at = 0, 1
-        for stop in [*refused, count]:
-            at = self._run(
-                batch._replace(labels=batch.labels[:stop]) if refused else batch, labels, position, at, refused
-            )
-            position, at = stop + 1, at + len(b"{},")
-        if not test:
-            return Lesson(refused)
-        names = [*self.store.classes, None]
-        guesses = [names[guess] for guess in batch.guesses.tolist()]
-        columns = [list(labels), guesses, batch.confidences.tolist(), batch.truths.tolist()]
-        if refused:
-            columns = [list(compress(column, (i not in refused for i in range(count)))) for column in columns]
-        return Lesson(refused, *columns)
+        events = Events(batch.text, batch.values, batch.bounds, batch.routes)
+        faulty, values, unseen_values = score_batch(store.tables, store.scratch, events, out, reasons)
+        for position in np.flatnonzero(out.faults).tolist() if faulty else ():
+            batch.refuse(position, error_for(out.faults[position]))
+        best = (it if ranked <= top else it[:, :top].copy() for it in (out.top_classes, out.top_scores))
+        explanations = self._named(out.reasons[: out.reason_bounds[-1]], out.reason_bounds) if reasons else None
+        return Predictions(self.classes, out.scores, *best, self.trained, values, unseen_values, explanations)  # type: ignore[call-arg, arg-type]
 
-    def _numbers(self, labels: Sequence[str]) -> Array:
-        return np.fromiter(map(self.store.classes.get, labels, repeat(ABSENT)), np.int32, len(labels))
+    def learn(self, batch: EventBatch) -> LearningResult:
+        """Learn the events that are routed to it. Those routed to be scored are scored first, one by one."""
+        result, batch = LearningResult(dict(batch.errors)), self._with_aliases(batch)
+        if self.settings.revisions:
+            self._decay = self._corrector.learn(batch, self._decay, result)
+            return result
+        ticks = np.full(len(batch), self._decay.start)
+        if self.settings.half_life:
+            learned = np.flatnonzero(batch.routes & LEARN)
+            times = [batch.times[it] for it in learned.tolist()] if batch.times else [None] * len(learned)
+            ticks[learned] = self._decay.ticks(self.settings.half_life, times)
+        result.errors |= self._learner.run(batch, ticks, result)
+        return result
 
-    def _run(
-        self, batch: learning.Batch, labels: Sequence[str], position: int, at: int, refused: dict[int, BadEventError]
-    ) -> int:
-        """Run the kernel to the end of the batch, giving it what it asks for. Returns the byte where it ended."""
-        store, resumed = self.store, False
-        while True:
-            status, position, at, end = learning.learn_batch(store.state, store.work, batch, position, at, resumed)
-            if status == learning.DONE:
-                return at
-            try:
-                if status == learning.REFUSED:
-                    raise fault_error(store.work.event[0]["fault"])
-                if status == learning.NEEDS_NAMES:
-                    self._introduce(labels[position], batch.text[at : end - 1])
-                    batch.labels[position] = store.classes[labels[position]]
-                else:
-                    store.make_room(int(missing_rows(store.work)), int(store.work.event[0]["atoms"]))
-                resumed = True
-            except BadEventError as error:
-                refused[position] = error
-                store.drop_empty_classes()
-                position, at, resumed = position + 1, end, False
-            if status != learning.NEEDS_ROOM or not resumed:
-                batch.labels[position:] = self._numbers(labels[position : len(batch.labels)])
+    def forget(self, batch: EventBatch) -> None:
+        """Take a batch's only event out of the counts. One that is remembered by id is withdrawn."""
+        header, batch = self._store.header, self._with_aliases(batch)
+        if not batch.errors and not (self.settings.revisions and self._corrector.withdraw_like(batch)):
+            # Once counts have faded or been evicted, it cannot be told whether the event is there.
+            is_checked = self.settings.half_life is None and not (header["now"] or header["evicted"])
+            batch.routes[0] = FORGET | CHECKED * (is_checked or batch.labels[0] not in self._store.class_numbers)
+            batch.errors = self._learner.run(batch, np.array([header["now"]]), LearningResult())
+        if batch.errors:
+            raise batch.errors[0]
 
-    def _introduce(self, label: str, text: Array) -> None:
-        names = set(names_in(orjson.loads(text.tobytes())))
-        if len(names) > MAX_EVENT_FIELDS:
-            raise fault_error(scanner.TOO_MANY_FIELDS)
-        self.store.introduce([label], names)
+    def merged_with(self, other: Self) -> Self:
+        """A model with the counts of both, under this one's settings."""
+        if changed := differences(self.settings.shaping(), other.settings.shaping()):
+            raise SettingsError(f"these models count differently and cannot be merged: {changed}")
+        if len({*self.classes, *other.classes}) > MAX_CLASSES:
+            raise BadEventError("too_many_classes", f"together they have over {MAX_CLASSES} classes")
+        unlimited = self.settings.model_copy(update={"memory_limit": 2**42})  # the limit applies once, at the end
+        model, shift = self.from_state(self.capture()(), self.settings, unlimited), self._now - other._now
+        rare = model._learner.take_rare_classes() + other._learner.rare_classes(shift)
+        merge_into(model._store, other._store)
+        model._learner.return_rare_classes(rare)
+        ids, versions, features = other._corrector.revisions.contents()
+        versions["tick"] += shift
+        model._corrector.revisions.add_contents(ids, versions, features)
+        return self.from_state(model.capture()(), self.settings, self.settings)
+
+    def statistics(self) -> Statistics:
+        store, rare = self._store, self._learner.rare
+        return Statistics(
+            self.trained,
+            len(store.class_names),
+            len(store.field_names),
+            int(store.header["rows"]),
+            int(store.header["evicted"]),
+            rare.waiting_events,
+            rare.dropped_events,
+            store.bytes_used + rare.bytes_used + self._corrector.revisions.bytes_used,
+        )
+
+    def field_report(self) -> list[FieldSummary]:
+        return describe_fields(self._store)
+
+    def telling_values(self, per_class: int) -> dict[str, list[TellingValue]]:
+        return telling_values(self._store, per_class)
+
+    def warnings(self) -> list[str]:
+        """What is wrong with the data that it has learned."""
+        return warnings_about(self._store, self._learner.rare)
+
+    @property
+    def _now(self) -> float:
+        return float(self._store.header["now"])
+
+    def _with_aliases(self, batch: EventBatch) -> EventBatch:
+        aliases = self.settings.aliases
+        return replace(batch, labels=list(map(aliases.get, batch.labels, batch.labels))) if aliases else batch  # type: ignore[arg-type]
+
+    def _named(self, reasons: Array, bounds: Array) -> Explanations:
+        groups, reasons["name"] = np.unique(reasons["name"], return_inverse=True)
+        return Explanations(list(map(self._store.group_name, groups.tolist())), reasons, bounds)

@@ -8,10 +8,10 @@ import numpy as np
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from nbstream.model.examples import Lesson
-from nbstream.model.kernels.state import Array
-from nbstream.model.limits import MAX_CLASSES
-from nbstream.model.quality import Quality
+from nbstream.evaluation.quality import Quality
+from nbstream.events.limits import MAX_CLASSES
+from nbstream.events.predictions import LearningResult
+from nbstream.jit import Array
 
 MAX_CLASS_LABELS = 100
 OTHER_CLASSES = "(other)"
@@ -35,7 +35,7 @@ class BatchHistogram(Collector):
         yield HistogramMetricFamily(self._name, self._documentation, buckets, self._sum)
 
 
-class Predictions(Collector):
+class PredictionCounts(Collector):
     def __init__(self) -> None:
         self._by_name: Counter[str] = Counter()
         self._classes: list[str] = []
@@ -70,18 +70,18 @@ class LiveQuality(Collector):
     """Over the latest training events, each scored just before it was learned."""
 
     def __init__(self) -> None:
-        self._lessons: deque[Lesson] = deque()
+        self._results: deque[LearningResult] = deque()
         self._events = 0
 
-    def add(self, lesson: Lesson) -> None:
-        if lesson.labels:
-            self._lessons.append(Lesson({}, lesson.labels, lesson.guesses, [], lesson.truths))
-            self._events += len(lesson.labels)
-            while self._events - len(self._lessons[0].labels) >= QUALITY_WINDOW_EVENTS:
-                self._events -= len(self._lessons.popleft().labels)
+    def add(self, result: LearningResult) -> None:
+        if result.labels:
+            self._results.append(LearningResult({}, result.labels, result.predictions, [], result.true_scores))
+            self._events += len(result.labels)
+            while self._events - len(self._results[0].labels) >= QUALITY_WINDOW_EVENTS:
+                self._events -= len(self._results.popleft().labels)
 
     def quality(self) -> Quality:
-        return Quality.of(self._lessons.copy())
+        return Quality.of(self._results.copy())
 
     def collect(self) -> Iterator[Metric]:
         quality = self.quality()

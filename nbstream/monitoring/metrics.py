@@ -1,16 +1,25 @@
 """The catalogue of metrics, with those of `process`. A test keeps docs/metrics.md equal to it."""
 
-from collections.abc import Callable
 from functools import partial
 
 from prometheus_client import Counter, Gauge
 
 from nbstream.model.model import Model
-from nbstream.monitoring.collectors import BatchHistogram, LiveQuality, Predictions
+from nbstream.monitoring.collectors import BatchHistogram, LiveQuality, PredictionCounts
 from nbstream.monitoring.process import ProcessMetrics
 
 _LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 _CONFIDENCE_BOUNDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
+_MODEL_STATISTICS = {
+    "events": "Events in the model.",
+    "classes": "Classes in the model.",
+    "fields": "Fields in the model.",
+    "values": "Values that the model holds counts for.",
+    "evicted_values": "Values ever dropped at the memory limit.",
+    "waiting_events": "Events of rare labels that are kept aside until their label has come three times.",
+    "dropped_events": "Such events that were ever dropped to make room for newer ones.",
+    "memory_bytes": "What counts toward the memory limit.",
+}
 
 
 class Metrics:
@@ -38,22 +47,16 @@ class Metrics:
             "nbstream_latency_seconds", "From a scoring record's timestamp until its result is sent.", _LATENCY_BOUNDS
         )
 
-        self.quality, self.predictions = LiveQuality(), Predictions()
+        self.quality, self.predictions = LiveQuality(), PredictionCounts()
         self.confidence = BatchHistogram("nbstream_confidence_ratio", "The confidence of results.", _CONFIDENCE_BOUNDS)
         self.values = counter("scored_values", "Categories, numbers and words in scored events.")
         self.unseen_values = counter("unseen_values", "Those of them that training has never seen.")
 
-        self._model: dict[Gauge, Callable[[Model], float]] = {
-            gauge("model_events", "Events in the model."): lambda model: model.trained,
-            gauge("model_classes", "Classes in the model."): lambda model: len(model.store.classes),
-            gauge("model_fields", "Fields in the model."): lambda model: len(model.store.fields),
-            gauge("model_values", "Values that the model holds counts for."): lambda model: model.store.tally["rows"],
-            gauge("model_evicted_values", "Values ever dropped at the memory limit."): lambda model: model.store.tally[
-                "evicted"
-            ],
-            gauge("model_memory_bytes", "What counts toward the memory limit."): lambda model: model.bytes_used,
-            gauge("model_memory_limit_bytes", "model.memory_limit."): lambda model: model.settings.memory_limit,
+        self._model = {
+            statistic: gauge(f"model_{statistic}", documentation)
+            for statistic, documentation in _MODEL_STATISTICS.items()
         }
+        self._memory_limit = gauge("model_memory_limit_bytes", "model.memory_limit.")
 
         self.snapshot_age = gauge("snapshot_age_seconds", "Age of the newest snapshot that this replica knows of.")
         self.unsaved_age = gauge("unsaved_age_seconds", "Age of the oldest change that no snapshot holds; 0 if none.")
@@ -64,8 +67,9 @@ class Metrics:
             self.registry.register(collector)
 
     def follow(self, model: Model) -> None:
-        for gauge, read in self._model.items():
-            gauge.set_function(partial(read, model))
+        self._memory_limit.set(model.settings.memory_limit)
+        for statistic, gauge in self._model.items():
+            gauge.set_function(partial(lambda name: getattr(model.statistics(), name), statistic))
 
     def _counter(self, name: str, documentation: str, *labels: str) -> Counter:
         return Counter(name, documentation, labels, "nbstream", registry=self.registry)

@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nbstream.errors import SnapshotError, StorageError
-from nbstream.model.image import image_of
 from nbstream.model.model import Model
 from nbstream.snapshots.atomic import write_atomically
 from nbstream.snapshots.format import MAGIC, Snapshot, decode, encode
@@ -23,7 +22,7 @@ def naming(snapshot: object) -> Iterator[None]:
 def save_file(model: Model, path: Path) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, encode(image_of(model)))
+        write_atomically(path, encode(Snapshot.of(model)))
     except OSError as error:
         raise StorageError(f"cannot write {path}: {error.strerror}") from error
 

@@ -1,6 +1,6 @@
 """The snapshot file.
 
-    "nbstream" | version: u32 | header length: u64 | JSON header | the arrays' bytes | SHA-256 of all that
+    "nbstream" | version: u32 | header length: u64 | JSON header | the columns' bytes | SHA-256 of all that
 
 Numbers are little-endian. Every version keeps the first two fields and the checksum, so that a newer
 file can be told from a damaged one.
@@ -9,57 +9,64 @@ file can be told from a damaged one.
 import hashlib
 import math
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import orjson
-from numpy.lib.format import descr_to_dtype, dtype_to_descr
+from numpy.lib.format import descr_to_dtype
 
-from nbstream.errors import DamagedSnapshotError, SnapshotError
-from nbstream.model.image import Image, model_of
+from nbstream.errors import DamagedSnapshotError, SettingsError, SnapshotError
 from nbstream.model.model import Model
-from nbstream.model.revisions import Version
-from nbstream.model.settings import ModelSettings, differences
+from nbstream.model.settings import ModelSettings
+from nbstream.model.state import State
+from nbstream.snapshots.migrations import MIGRATIONS
 from nbstream.snapshots.source import Source
 
-VERSION = 1
+VERSION = 2
 MAGIC = b"nbstream"
 _PREAMBLE = struct.Struct("<8sIQ")
 _CHECKSUM_BYTES = 32
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, SyntaxError)
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    image: Image
+    state: State
     settings: ModelSettings
-    source: Source | None  # None for a model learned from files or through the Python API
+    source: Source | None = None  # None for a model learned from files or through the Python API
+
+    @classmethod
+    def of(cls, model: Model, source: Source | None = None) -> "Snapshot":
+        return cls(model.capture()(), model.settings, source)
 
     def conflicts(self, settings: ModelSettings) -> dict[str, str]:
         """The fields whose counts cannot follow these settings, each with the reason."""
-        changed = differences(self.settings.shaping(), settings.shaping())
-        return dict.fromkeys(self.image.facts["fields"], changed) if changed else {}
+        with _as_damage("its model is malformed"):
+            return Model.conflicts(self.state, self.settings, settings)
 
     def model(self, settings: ModelSettings | None = None) -> Model:
-        try:
-            return model_of(self.image, settings or self.settings)
-        except _MALFORMED as error:
-            raise DamagedSnapshotError("its model is malformed") from error
+        """Under other `settings`, the fields that are in conflict with them lose their counts."""
+        with _as_damage("its model is malformed"):
+            return Model.from_state(self.state, self.settings, settings or self.settings)
 
 
-def encode(image: Image, source: Source | None = None) -> list[memoryview]:
-    """The file, in pieces that share the image's memory."""
+def encode(snapshot: Snapshot) -> list[memoryview]:
+    """The file, in pieces that share the state's memory."""
+    settings, defaults, columns = snapshot.settings.plain(), ModelSettings().plain(), snapshot.state.columns
     header = orjson.dumps(
         {
-            "model": image.facts,
-            "source": source and source.model_dump(mode="json"),
-            "arrays": {name: [dtype_to_descr(it.dtype), it.shape] for name, it in image.arrays.items()},
-            "revisions": [(key, it.features.decode(), *it[1:]) for key, it in image.revisions],
+            # A release that lacks a setting can still open a snapshot that has it at its default.
+            "settings": {key: it for key, it in settings.items() if it != defaults[key]},
+            "default_settings": {key: it for key, it in settings.items() if it == defaults[key]},
+            "source": snapshot.source and snapshot.source.model_dump(mode="json"),
+            "model": snapshot.state.members,
+            "arrays": {name: [it.dtype.str, it.shape] for name, it in columns.items()},
         }
     )
     pieces = [memoryview(_PREAMBLE.pack(MAGIC, VERSION, len(header)) + header)]
-    pieces += (array.reshape(-1).view(np.uint8).data for array in image.arrays.values())
+    pieces += (column.reshape(-1).view(np.uint8).data for column in columns.values())
     checksum = hashlib.sha256()
     for piece in pieces:
         checksum.update(piece)
@@ -75,21 +82,34 @@ def decode(data: bytes | memoryview) -> Snapshot:
     _, version, header_bytes = _PREAMBLE.unpack_from(body)
     if version > VERSION:
         raise SnapshotError(f"its format ({version}) is newer than this nbstream reads ({VERSION}): upgrade nbstream")
+    with _as_damage("its header is malformed"):
+        at = _PREAMBLE.size + header_bytes
+        header, columns = orjson.loads(body[_PREAMBLE.size : at]), {}
+        for name, (description, shape) in header["arrays"].items():
+            columns[name] = np.frombuffer(body, descr_to_dtype(description), math.prod(shape), at).reshape(shape)
+            at += columns[name].nbytes
+        for older in range(version, VERSION):
+            header, columns = MIGRATIONS[older](header, columns)
+        source = None if header.get("source") is None else Source.model_validate(header["source"])
+        return Snapshot(State(header["model"], columns), _settings(header), source)
+
+
+def _settings(header: dict[str, Any]) -> ModelSettings:
+    known = ModelSettings.model_fields
+    if unknown := header["settings"].keys() - known.keys():
+        raise SnapshotError(f"it has the setting model.{min(unknown)}, which this nbstream lacks: upgrade nbstream")
+    defaults = {key: it for key, it in header.get("default_settings", {}).items() if key in known}
     try:
-        start = _PREAMBLE.size + header_bytes
-        return _snapshot(orjson.loads(body[_PREAMBLE.size : start]), body[start:])
-    except _MALFORMED as error:
-        raise DamagedSnapshotError("its header is malformed") from error
+        return ModelSettings.parse(defaults | header["settings"])
+    except SettingsError as error:
+        raise SnapshotError(
+            f"it has a setting that this nbstream cannot use (model.{error}): upgrade nbstream"
+        ) from None
 
 
-def _snapshot(header: dict[str, Any], data: memoryview) -> Snapshot:
-    arrays, at = {}, 0
-    for name, (description, shape) in header["arrays"].items():
-        arrays[name] = np.frombuffer(data, descr_to_dtype(description), math.prod(shape), at).reshape(shape)
-        at += arrays[name].nbytes
-    revisions = [
-        (str(key), Version(features.encode(), None if label is None else str(label), float(weight), float(tick)))
-        for key, features, label, weight, tick in header["revisions"]
-    ]
-    source = None if header["source"] is None else Source.model_validate(header["source"])
-    return Snapshot(Image(header["model"], arrays, revisions), ModelSettings.parse(header["model"]["settings"]), source)
+@contextmanager
+def _as_damage(problem: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, SyntaxError) as error:
+        raise DamagedSnapshotError(problem) from error

@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from nbstream.errors import DamagedSnapshotError, SnapshotError
-from nbstream.model.image import Image
 from nbstream.snapshots.claims import claim
 from nbstream.snapshots.files import naming, read_file
 from nbstream.snapshots.format import Snapshot, decode, encode
 from nbstream.snapshots.generations import SUFFIX, Entry, expendable, new_entry, newest_first, number_for
 from nbstream.snapshots.locations import Location, location_at
-from nbstream.snapshots.source import Source
 
 log = logging.getLogger(__name__)
 Opened = TypeVar("Opened")
@@ -76,20 +74,21 @@ class History:
         return None
 
     def add(
-        self, image: Image, source: Source, generation: str, group: str, now: datetime, *, becomes_newest: bool = False
+        self, snapshot: Snapshot, generation: str, group: str, now: datetime, *, becomes_newest: bool = False
     ) -> Entry:
         """Write a snapshot, unless its generation has one as far on, which is then returned.
 
         With `becomes_newest` it is always written, and its generation is from then on the newest.
         """
         claim(self.location, group, names := self.location.names())
-        progress, entries = sum(source.offsets.values()), self._entries(names)
+        assert snapshot.source
+        progress, entries = sum(snapshot.source.offsets.values()), self._entries(names)
         best = next((it for it in entries if it.generation == generation), None)
         if best and best.progress >= progress and not becomes_newest:
             return best
         number = number_for(entries, generation, now, becomes_newest=becomes_newest)
         entry = new_entry(number, progress, now, generation)
-        self.location.write(entry.name, encode(image, source))
+        self.location.write(entry.name, encode(snapshot))
         return entry
 
     def prune(self, generation: str, keep: int, now: datetime) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nbstream.broker.interface import Headers, Record, Records, Writer
 from nbstream.broker.sizes import record_size
 from nbstream.errors import BadEventError
-from nbstream.model.examples import Refusals
+from nbstream.events.batch import Errors
 from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import TopicSettings
 
@@ -47,7 +47,7 @@ class DeadLetters:
         self._stream, self._source, self._metrics = stream, topics.by_setting[stream], metrics
         self.topic = topics.dead_letter
 
-    def report(self, records: Records, refused: Refusals) -> None:
+    def report(self, records: Records, refused: Errors) -> None:
         self._metrics.rejected[self._stream].inc(len(refused))
         examples = {error.reason: position for position, error in refused.items()}
         for reason, count in Counter(error.reason for error in refused.values()).items():
@@ -56,6 +56,6 @@ class DeadLetters:
             place = f"{self._source} partition {records.partitions[at]} offset {records.offsets[at]}"
             log.warning("dead letter for %s: %s", place, refused[at], extra={"throttle": (self._stream, reason)})
 
-    def send(self, writer: Writer, limit: int, records: Records, refused: Refusals) -> None:
+    def send(self, writer: Writer, limit: int, records: Records, refused: Errors) -> None:
         letters = [letter_for(records[at], self._source, refused[at], limit) for at in sorted(refused)]
         writer.send(self.topic, *zip(*letters, strict=True))

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 from nbstream.broker.interface import Cluster, Offsets, Topic
 from nbstream.errors import NbstreamError
-from nbstream.model.image import image_of
 from nbstream.model.model import Model
 from nbstream.offsets import OffsetRange, as_setting, below, between, listed, merged, without
 from nbstream.settings import Settings
@@ -42,7 +41,7 @@ def write_starting_point(
             f"that snapshot has already learned {listed(learned)}: choose an earlier one from `nbstream snapshots`"
         )
     source = following(old.model_copy(update={"skips": merged(old.skips + skips)}), settings, starts)
-    entry = history.add(image_of(model), source, generation_of(settings), settings.kafka.group_id, datetime.now(UTC))
+    entry = history.add(Snapshot.of(model, source), generation_of(settings), settings.kafka.group_id, datetime.now(UTC))
     if snapshot:
         yield from _accepted_changes(snapshot, settings)
     for partition, first, last in between(old.offsets, starts):

@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from functools import partial
 
 from nbstream.errors import StorageError
-from nbstream.model.image import Image, exposure_of
+from nbstream.model.state import State
 from nbstream.monitoring.metrics import Metrics
 from nbstream.monitoring.threads import Supervisor
 from nbstream.settings import Settings
+from nbstream.snapshots.format import Snapshot
 from nbstream.snapshots.generations import generation_of
 from nbstream.snapshots.history import History
 from nbstream.snapshots.source import Source
@@ -52,7 +53,7 @@ class Saver:
 
     def start_generation(self, source: Source) -> None:
         """Save at once, before anything more is learned: this snapshot is the one to go back to."""
-        self._write(exposure_of(self._model), source, becomes_newest=True)
+        self._write(self._model.capture(), source, becomes_newest=True)
 
     def save_if_due(self, *, is_wanted_now: bool = False) -> None:
         if self._writing and self._writing.is_alive():
@@ -67,22 +68,22 @@ class Saver:
         is_wanted = is_time or is_wanted_now or self.retry.problem
         if is_wanted and self.retry.is_due and (source := self._trainer.source()):
             self._last_copy = now
-            write = partial(self._try_writing, exposure_of(self._model), source, now)
+            write = partial(self._try_writing, self._model.capture(), source, now)
             self._writing = self._threads.start("snapshot", write)
 
     def save_last(self) -> None:
         if self._writing:
             self._writing.join()
         if not self._is_saved() and (source := self._trainer.source()):
-            self._write(exposure_of(self._model), source)
+            self._write(self._model.capture(), source)
 
     def _is_saved(self) -> bool:
         saved, trainer = self._saved, self._trainer
         return saved is not None and saved.offsets == trainer.positions and saved.topic_id == trainer.topic_id
 
-    def _try_writing(self, exposure: Callable[[], Image], source: Source, copied: float) -> None:
+    def _try_writing(self, capture: Callable[[], State], source: Source, copied: float) -> None:
         try:
-            self._write(exposure, source)
+            self._write(capture, source)
         except StorageError as error:
             log.error("the snapshot failed, and will be tried again: %s", error, extra={"throttle": "snapshot"})
             self._metrics.snapshot_failures.inc()
@@ -91,10 +92,16 @@ class Saver:
             self._unsaved_since = None if self._is_saved() else copied
             self.retry.succeeded()
 
-    def _write(self, exposure: Callable[[], Image], source: Source, *, becomes_newest: bool = False) -> None:
+    def _write(self, capture: Callable[[], State], source: Source, *, becomes_newest: bool = False) -> None:
         now, group = datetime.now(UTC), self._settings.kafka.group_id
         becomes_newest |= self._saved is not None and self._saved.topic_id != source.topic_id  # even if it is idle
-        self.newest = self._history.add(exposure(), source, self._generation, group, now, becomes_newest=becomes_newest)
+        self.newest = self._history.add(
+            Snapshot(capture(), self._model.settings, source),
+            self._generation,
+            group,
+            now,
+            becomes_newest=becomes_newest,
+        )
         self._saved = source
         try:
             self._history.prune(self._generation, self._settings.snapshots.keep, now)

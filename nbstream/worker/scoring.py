@@ -9,11 +9,12 @@ import numpy as np
 
 from nbstream.broker.interface import Cluster, Headers, Records, Topic
 from nbstream.broker.sizes import record_size
+from nbstream.codecs.envelope import Envelope
+from nbstream.codecs.json_writer import result_labels, write_results
 from nbstream.errors import BadEventError, BrokerError
-from nbstream.events.records import parse_all
-from nbstream.events.results import Results, answer
-from nbstream.events.shapes import Shape
-from nbstream.model.examples import Refusals
+from nbstream.events.batch import Errors
+from nbstream.events.predictions import Predictions
+from nbstream.jit import Array
 from nbstream.model.model import Model
 from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import Settings
@@ -42,7 +43,8 @@ class Scorer:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._cluster, self._settings, self._model, self._metrics = cluster, settings, model, metrics
-        self._shape, self._dead_letters = (Shape(settings.events), DeadLetters("score", settings.topics, metrics))
+        self._envelope = Envelope.of(settings.events, settings.output.include)
+        self._dead_letters = DeadLetters("score", settings.topics, metrics)
         self._session: Session | None = None
         self._live_until, self._limit = 0.0, BatchLimit()
         self._clock, self.retry = clock, Retry(clock)
@@ -109,10 +111,12 @@ class Scorer:
 
     def _publish(self, session: Session, records: Records) -> None:
         output = self._settings.output
-        questions = self._shape.questions(*parse_all(records.values()), output.include)
-        results = answer(self._model, questions, output, {"partition": records.partitions, "offset": records.offsets})
-        values, keys, headers = results.values, records.keys(), _kept_headers(records)
-        refused = _too_large(values, keys, headers, session.result_limit) | results.refused
+        batch = self._envelope.to_score(records.values())
+        predictions = self._model.predict(batch, output.top, output.explain)
+        labels = result_labels(predictions, output.min_confidence)
+        values = write_results(batch, predictions, labels, records.partitions, records.offsets)
+        keys, headers = records.keys(), _kept_headers(records)
+        refused = _too_large(values, keys, headers, session.result_limit) | batch.errors
         kept: slice | list[int] = slice(None)
         if refused:
             self._dead_letters.report(records, refused)
@@ -122,15 +126,15 @@ class Scorer:
             headers = headers and [headers[it] for it in kept]
         if values:
             session.writer.send(self._settings.topics.output, values, keys, headers)
-            self._measure(records, results, kept)
+            self._measure(records, predictions, labels[kept], predictions.top_scores[kept, 0])
 
-    def _measure(self, records: Records, results: Results, kept: slice | list[int]) -> None:
-        metrics, labels = self._metrics, results.labels[kept]
+    def _measure(self, records: Records, predictions: Predictions, labels: Array, confidences: Array) -> None:
+        metrics = self._metrics
         metrics.scored.inc(len(labels))
-        metrics.predictions.count(self._model.classes, labels)
-        metrics.confidence.observe(results.confidences[kept])
-        metrics.values.inc(results.scores.values)
-        metrics.unseen_values.inc(results.scores.unseen_values)
+        metrics.predictions.count(predictions.classes, labels)
+        metrics.confidence.observe(confidences)
+        metrics.values.inc(predictions.values)
+        metrics.unseen_values.inc(predictions.unseen_values)
         if (sent := records[len(records) // 2].milliseconds) > 0:  # the middle record stands for its batch
             metrics.latency.observe(np.array([max(0.0, time.time() - sent / 1000)]), len(labels))
 
@@ -143,7 +147,7 @@ def _kept_headers(records: Records) -> list[Headers | None]:
     return headers if any(headers) else []
 
 
-def _too_large(values: list[bytes], keys: list[bytes | None], headers: list[Headers | None], limit: int) -> Refusals:
+def _too_large(values: list[bytes], keys: list[bytes | None], headers: list[Headers | None], limit: int) -> Errors:
     if not headers and record_size(max(values, key=len), max(filter(None, keys), key=len, default=None), None) <= limit:
         return {}
     sizes = map(record_size, values, keys, headers or [None] * len(values))

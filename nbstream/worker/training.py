@@ -7,10 +7,9 @@ from datetime import timedelta
 
 from nbstream.broker.interface import Cluster, LogReader, Offsets, Records, Topic, Writer
 from nbstream.broker.sizes import size_limit
+from nbstream.codecs.envelope import Envelope
 from nbstream.errors import BrokerError
-from nbstream.events.records import parse_all
-from nbstream.events.shapes import Shape
-from nbstream.model.examples import Refusals
+from nbstream.events.batch import BOTH, Errors
 from nbstream.model.model import Model
 from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import Settings
@@ -37,10 +36,13 @@ class Trainer:
         clock: Callable[[], float],
     ) -> None:
         self._cluster, self._model, self._source, self._metrics = cluster, model, source, metrics
-        self._shape, self._dead_letters = (Shape(settings.events), DeadLetters("train", settings.topics, metrics))
+        self._envelope, self._dead_letters = (
+            Envelope.of(settings.events),
+            DeadLetters("train", settings.topics, metrics),
+        )
         self._reader: LogReader | None = None
         self._writer: Writer | None = None
-        self._undelivered: tuple[Records, Refusals] | None = None
+        self._undelivered: tuple[Records, Errors] | None = None
         self._skips = source.left_out
         self._limit = 0
         self._batch_limit = BatchLimit()
@@ -109,14 +111,14 @@ class Trainer:
         return kept
 
     def _count(self, records: Records) -> None:
-        settings, times = self._model.settings, None
+        settings = self._model.settings
+        batch = self._envelope.to_learn(records.values(), BOTH, revisable=settings.revisions > 0)
         if isinstance(settings.half_life, timedelta):
             now = time.time()  # a producer whose clock is years ahead must not age the model
-            times = [it and min(it, now) for it in records.seconds()]
-        labelled = self._shape.labelled(*parse_all(records.values()), times, revisable=settings.revisions > 0)
-        lesson = self._model.learn(labelled.examples, test=True)
-        self._metrics.quality.add(lesson)
-        refused = labelled.all_refused(lesson)
+            batch.times = [it and min(it, now) for it in records.seconds()]
+        result = self._model.learn(batch)
+        self._metrics.quality.add(result)
+        refused = result.errors
         self._metrics.learned.inc(len(records) - len(refused))
         if refused:
             self._dead_letters.report(records, refused)

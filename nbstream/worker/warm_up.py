@@ -1,17 +1,17 @@
 """Compiling the kernels, or loading them from numba's cache, before any event has to wait for it."""
 
-from nbstream.events.results import answer
-from nbstream.events.shapes import Questions
-from nbstream.model.examples import Examples
+from nbstream.codecs.envelope import Envelope, Paths
+from nbstream.codecs.json_writer import result_labels, write_results
+from nbstream.events.batch import BOTH
 from nbstream.model.model import Model
 from nbstream.model.settings import ModelSettings
-from nbstream.settings import OutputSettings
+
+_RECORDS = [b'{"id":%d,"features":{"size":%de1},"label":%d}' % (it, it, it) for it in range(2)]
 
 
-def warm_up(model_settings: ModelSettings, output: OutputSettings) -> None:
-    """Run every kernel that these settings need."""
-    model, features = Model(model_settings), [{"field": "a"}, {"field": "b"}]
-    model.learn(Examples(features, ["a", "b"]), test=True)
-    answer(model, Questions(features, [1, 2], {}, {}), output, {})
-    if model_settings.revisions:
-        model.forget(features[0], "a", 1.0)
+def warm_up() -> None:
+    """Run every kernel that the loop can need."""
+    model, envelope = Model(ModelSettings(revisions=1)), Envelope(Paths("features", "label", "id", None))
+    model.learn(envelope.to_learn(_RECORDS, BOTH, revisable=True))
+    predictions = model.predict(batch := envelope.to_score(_RECORDS), reasons=1)
+    write_results(batch, predictions, result_labels(predictions, 0))

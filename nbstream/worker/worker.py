@@ -31,7 +31,7 @@ class Worker:
         self, settings: Settings, cluster: Cluster, location: Location, metrics: Metrics, health: Health
     ) -> None:
         self.metrics, self._health, history = metrics, health, History(location)
-        warm_up(settings.model, settings.output)  # first, so that the offsets found next are fresh
+        warm_up()  # first, so that the offsets found next are fresh
         self._monitor = with_retries(
             lambda: TopicMonitor(cluster, settings.topics, metrics, health.threads), settings, health
         )

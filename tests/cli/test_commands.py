@@ -5,6 +5,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from nbstream import __version__
 from tests.support.events import labelled
 from tests.support.processes import nbstream
@@ -39,6 +41,17 @@ def test_send_puts_events_in_the_topics_shape_keyed_by_id(site, tmp_path):
     assert sent == [(b"1", {"id": 1, "features": {"size": "3"}, "label": "yes"})]
     assert site.run("send", tmp_path / "b.jsonl", "--to", "score").returncode == 0
     assert [it.value() for it in site.records("score")] == [b'{"features": {"size": 3}, "more": 1}']
+
+
+@pytest.mark.parametrize("told", [{}, {"model__revisions": 10}], ids=["untold", "told of revisions"])
+def test_send_keeps_corrections_as_they_are(one_site, tmp_path, told):
+    corrections = [{"id": 7, "label": None}, {"id": 8, "label": "ham"}]
+    (tmp_path / "a.jsonl").write_text("".join(json.dumps(it) + "\n" for it in corrections))
+    (tmp_path / "b.csv").write_text("id,label\n9,spam\n")
+    one_site.create()
+    for file in ("a.jsonl", "b.csv"):
+        assert one_site.run("send", tmp_path / file, "--to", "train", **told).returncode == 0
+    assert [json.loads(it.value()) for it in one_site.records("train")] == [*corrections, {"id": 9, "label": "spam"}]
 
 
 def test_the_demo_answers_the_table_then_learns_a_stream():

@@ -123,6 +123,26 @@ def test_csv_labels_and_ids_mean_what_they_would_in_json(run):
     assert [(it["id"], it["label"]) for it in map(json.loads, output.splitlines())] == [(7, "true"), ("007", "1")]
 
 
+def test_nan_and_half_an_emoji_are_read_as_the_python_api_reads_them(run):
+    rows = [row | {"size": float("nan"), "mark": "\ud83d"} for row in ROWS]
+    assert run("train", "data", "--model", "model.nbs", data=as_lines(rows))[0] == 0
+    expected = trained([it | {"size": None, "mark": "\ufffd"} for it in ITEMS], LABELS)
+    assert counts(Classifier.load("model.nbs")) == counts(expected)
+
+
+def test_one_heavy_row_is_a_bad_line(run):
+    heavy = as_lines([*labelled(200), {"features": ITEMS[0], "label": "spam", "weight": 1e9}])
+    assert "line 201: the weight is over 1000" in run("train", "data", "--model", "model.nbs", data=heavy)[2]
+    assert counts(Classifier.load("model.nbs")) == counts(trained(ITEMS, LABELS))
+
+
+def test_corrections_at_the_start_of_a_file_do_not_make_it_flat(run, monkeypatch):
+    monkeypatch.setenv("NBSTREAM_MODEL__REVISIONS", "10")
+    data = as_lines([{"id": "x" * 1000, "label": None}] * 300 + labelled(200))
+    run("train", "data", "--model", "model.nbs", data=data)
+    assert counts(Classifier.load("model.nbs")) == counts(trained(ITEMS, LABELS))
+
+
 def test_a_model_never_overwrites_a_data_file(run, tmp_path):
     assert "is not a snapshot" in run("train", "data", "--model", "data", data=as_csv())[2]
     assert (tmp_path / "data").read_text() == as_csv()

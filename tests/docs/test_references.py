@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from nbstream.cli import app
-from nbstream.model.examples import Lesson
+from nbstream.events.predictions import LearningResult
 from nbstream.monitoring.metrics import Metrics
 from nbstream.settings import Settings, load_settings
 
@@ -56,7 +56,7 @@ def test_every_metric_is_listed_with_its_type_and_labels():
     metrics.process.describe("client", "method", "guarantee")
     metrics.lag.labels("train")
     metrics.dead_letters.labels("train", "reason")
-    metrics.quality.add(Lesson({}, ["a"], ["a"], [1.0], [1.0]))
+    metrics.quality.add(LearningResult({}, ["a"], ["a"], [1.0], [1.0]))
     metrics.predictions.count(["a"], np.array([0]))
     served = {
         it.name + {"counter": "_total", "info": "_info"}.get(it.type, ""): (it.type, {*it.samples[-1].labels} - {"le"})
@@ -69,7 +69,7 @@ def test_every_metric_is_listed_with_its_type_and_labels():
 
 def test_every_dead_letter_reason_is_listed():
     source = "".join(it.read_text() for it in ROOT.glob("nbstream/**/*.py"))
-    raised = set(re.findall(r'(?:BadEventError|scanner\.\w+: )\(\s*"(\w+)"', source))
+    raised = set(re.findall(r'BadEventError\(\s*"(\w+)"', source))
     never_in_a_topic = {"invalid_csv", "bad_time", "not_learned"}
     table = text_of("events.md").partition("| reason |")[2].partition("\n\n")[0]
     assert {code for row in rows(table) for code in codes(row[0])} == raised - never_in_a_topic

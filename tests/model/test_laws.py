@@ -2,13 +2,14 @@
 
 import math
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nbstream import Classifier
+from nbstream import BadEventError, Classifier
 from tests.support.events import messages
 from tests.support.models import counts, saved_bytes, trained
 
@@ -60,6 +61,30 @@ def test_a_batch_equals_one_by_one(settings, events):
     assert [batch.score(it) for it in asked] == batch.score_many(asked)
 
 
+@pytest.mark.parametrize("settings", [{"revisions": 4}, {"revisions": 30, "half_life": 9}], ids=str)
+@given(
+    st.lists(
+        st.tuples(
+            st.none() | items | st.just({"too many": list(range(60_000))}),
+            st.sampled_from([None, "spam", "ham", "rare"]),
+            st.none() | st.integers(0, 8),
+        ),
+        max_size=25,
+    )
+)
+def test_a_batch_of_corrections_equals_one_by_one(settings, events):
+    events = [*events, *((*it, number) for number, it in enumerate(ORDINARY[:25])), *events]
+    single, batch, refused = Classifier(**settings), Classifier(**settings), 0
+    for item, label, key in events:
+        try:
+            single.train(item, label, id=key)
+        except BadEventError:
+            refused += 1
+    with pytest.raises(BadEventError, match=f"{refused} refused in all") if refused else nullcontext():
+        batch.train_many(*([it[part] for it in events] for part in (0, 1)), ids=[it[2] for it in events])
+    assert fingerprint(single) == fingerprint(batch)
+
+
 @variants
 @given(events, st.integers(0, 60))
 def test_save_load_and_continue_equals_never_stopping(settings, events, cut):
@@ -77,9 +102,7 @@ def test_the_order_of_fields_is_irrelevant(method, events):
     events = [*events, *ORDINARY, *events]
     mirrored = [(reversed_fields(item), label) for item, label in events]
     scores = learned(events, method=method).score_many(item for item, _ in events)
-    assert learned(mirrored, method=method).score_many(item for item, _ in mirrored) == [
-        pytest.approx(it) for it in scores
-    ]
+    assert learned(mirrored, method=method).score_many(item for item, _ in mirrored) == scores
 
 
 @methods

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from nbstream import Classifier
-from nbstream.model.describing import describe_fields
 from tests.support.events import messages
-from tests.support.models import accuracy, trained
+from tests.support.models import accuracy, field_kinds, statistics, trained
 
 ITEMS, LABELS = messages(8000)
 NEW_ITEMS, NEW_LABELS = messages(4000, seed=1)
@@ -66,7 +65,7 @@ def test_an_id_or_timestamp_costs_under_a_point(plain, order, noise):
 
 def test_a_real_field_that_a_file_was_sorted_by_comes_back_with_live_events(plain):
     def kind():
-        return next(it["kind"] for it in describe_fields(model._model) if it["name"] == "size")
+        return field_kinds(model)["size"]
 
     order = sorted(range(7800), key=lambda it: ITEMS[it]["size"])
     model = trained([ITEMS[it] for it in order], [LABELS[it] for it in order])
@@ -111,7 +110,8 @@ def test_one_signal_in_ten_fields_is_not_trusted_ten_times(events, seed):
     signals = [label if chance.random() < 0.75 else "ab"[label == "a"] for label in labels]
     items = [{f"copy{i}": signal for i in range(10)} for signal in signals]
     model = trained(items, labels)
-    assert np.mean([max(it.values()) for it in model.score_many(items)]) < accuracy(model, items, labels) + 0.05
+    confidence = np.mean([max(it.values()) for it in model.score_many(items)])
+    assert confidence == pytest.approx(accuracy(model, items, labels), abs=0.05)
 
 
 def test_pairs_learn_what_no_single_field_says():
@@ -130,8 +130,8 @@ def test_fresh_identifiers_stay_within_the_memory_limit_and_cost_under_a_point(p
     model = Classifier(memory_limit="4MB")
     for seed in range(10, 20):
         model.train_many(*with_ids(seed))
-    assert model._model.store.tally["evicted"] > 50_000
-    assert sum(it.nbytes for it in model._model.store.state) < 4_000_000
+    assert statistics(model).evicted_values > 50_000
+    assert sum(it.nbytes for it in model._model._store.tables) < 4_000_000
     assert accuracy(model, NEW_ITEMS, NEW_LABELS) > plain - 0.01
     model.save(tmp_path / "full.nbs")
     resumed = Classifier.load(tmp_path / "full.nbs")

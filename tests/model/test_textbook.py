@@ -7,7 +7,7 @@ from sklearn.naive_bayes import CategoricalNB, MultinomialNB
 
 from nbstream import Classifier
 from nbstream.demo.feeds import table_events, table_row
-from nbstream.model.kernels.arithmetic import logarithm
+from nbstream.model.methods.arithmetic import logarithm
 from tests.support.models import trained
 
 CAT = {"species": "Cat"}

@@ -10,9 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nbstream import BadEventError, Classifier
-from nbstream.model.describing import describe_fields
-from nbstream.model.limits import MAX_CLASSES, MAX_DEPTH, MAX_EVENT_FIELDS
-from tests.support.models import accuracy, counts, trained
+from nbstream.events.limits import MAX_CLASSES, MAX_DEPTH, MAX_EVENT_FIELDS
+from tests.support.models import accuracy, counts, field_kinds, state_of, trained
 
 
 def counted(item, **settings):
@@ -20,11 +19,11 @@ def counted(item, **settings):
 
 
 def kinds(item, **settings):
-    return {it["name"]: it["kind"] for it in describe_fields(trained([item], ["x"], **settings)._model)}
+    return field_kinds(trained([item], ["x"], **settings))
 
 
 def number_read(value):
-    return trained([{"n": value}], ["x"])._model.store.state.fields[0]["previous"]
+    return state_of(trained([{"n": value}], ["x"])).columns["fields.previous"][0]
 
 
 @pytest.mark.parametrize(
@@ -171,15 +170,18 @@ def test_an_unusable_label_is_refused(label):
         Classifier().train({}, label)
 
 
-def test_classes_and_fields_have_limits():
-    model = trained([{"a": 1}] * MAX_CLASSES, range(MAX_CLASSES), method="bayes")
+def test_classes_have_a_limit():
+    model = trained([{"a": 1}] * 3 * MAX_CLASSES, [*range(MAX_CLASSES)] * 3, method="bayes")
     with pytest.raises(BadEventError, match="1000 classes"):
-        model.train({"a": 1}, "one more")
+        model.train_many([{"a": 1}] * 3, ["one more"] * 3)
+    assert len(model.classes) == MAX_CLASSES
+
+
+def test_ignored_fields_crowd_out_no_others():
     small = Classifier(memory_limit="1MB", fields={"trace.*": "ignore"})
     small.train_many(({"trace": {str(i): 1}, "a": "x"} for i in range(500)), ["p"] * 500)
     small.train({"b": "x"}, "p")
-    with pytest.raises(BadEventError, match=r"model\.fields"):
-        small.train_many(({str(i): 1} for i in range(500)), ["p"] * 500)
+    assert (field_kinds(small)["a"], field_kinds(small)["b"]) == ("category", "category")
 
 
 @pytest.mark.parametrize("method", ["weighted", "bayes"])

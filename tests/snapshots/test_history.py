@@ -8,9 +8,9 @@ import pytest
 
 from nbstream import Classifier
 from nbstream.errors import NbstreamError, SnapshotError, StorageError
-from nbstream.model.image import image_of
 from nbstream.settings import Settings
 from nbstream.snapshots.claims import check_writable, claim
+from nbstream.snapshots.format import Snapshot
 from nbstream.snapshots.generations import generation_of
 from nbstream.snapshots.history import History
 from nbstream.snapshots.locations import location_at
@@ -29,7 +29,7 @@ def history(request, tmp_path):
 
 def add(history, offset, generation=OURS, now=NOW, group="group", **options):
     source = Source(topic="t", topic_id=None, events={}, offsets={0: offset})
-    return history.add(image_of(trained([{}], [offset])._model), source, generation, group, now, **options)
+    return history.add(Snapshot.of(trained([{}], [offset])._model, source), generation, group, now, **options)
 
 
 def newest_offset(history, generation=OURS):

@@ -137,7 +137,7 @@ def test_start_up_tries_a_download_again_that_keeps_breaking(one_site, s3, monke
 
 HANGS_ON_THE_FIRST_QUESTION = """
 import threading, nbstream.cli, nbstream.worker.scoring
-nbstream.worker.scoring.answer = lambda *_: threading.Event().wait()
+nbstream.worker.scoring.write_results = lambda *_: threading.Event().wait()
 nbstream.cli.main()
 """
 

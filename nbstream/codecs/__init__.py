@@ -1,0 +1,1 @@
+"""Records, files and Python objects to an `EventBatch`, and `Predictions` to JSON."""

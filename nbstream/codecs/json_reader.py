@@ -1,0 +1,130 @@
+"""JSON records to an EventBatch: the scanner reads them, and orjson takes the few that it declines."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+
+from nbstream.codecs.json_fallback import dumps, loads, parse
+from nbstream.codecs.json_scanner import (
+    ACCEPTED,
+    DECLINED,
+    FEATURES,
+    KEY_SET_SIZE,
+    LEVEL,
+    MAX_NESTING,
+    NOWHERE,
+    NULL,
+    SEEN_KEY,
+    TARGET,
+    TOO_DEEP,
+    TRUSTED,
+    Scan,
+    scan_records,
+)
+from nbstream.errors import BadEventError
+from nbstream.events.batch import KEY, PART, PLAIN, REFUSED, UNUSUAL_NUMBER, VALUE, Errors, EventBatch
+from nbstream.events.limits import too_deep
+from nbstream.hashing import hash_of
+from nbstream.jit import Array, kernel
+
+_OPEN_ARRAY, _CLOSE_ARRAY, _COMMA = b"[],"
+_ONLY_FEATURES = np.array([(0, NOWHERE, False)], TARGET)
+_MIN_VALUE_BYTES, _MIN_KEY_BYTES = len(b"0,"), len(b'"":')
+
+
+def read_records(records: Sequence[bytes | None], targets: Array, route: int) -> tuple[EventBatch, Array]:
+    """Also returns where each record has each target."""
+    return _read(records, targets, route, np.zeros(len(records), np.int8), limit_size=True)
+
+
+def read_features(features: Sequence[bytes], route: int, *, from_orjson: bool = False) -> EventBatch:
+    """Objects with no envelope, and of any size."""
+    verdicts = np.full(len(features), TRUSTED if from_orjson else ACCEPTED, np.int8)
+    batch, parts = _read(features, _ONLY_FEATURES, route, verdicts, limit_size=False)
+    batch.parts["features"] = parts[:, FEATURES]
+    return batch
+
+
+def values_of(text: Array, spans: Array) -> list[Any]:
+    """What stands at each span, as Python values."""
+    starts, stops = spans["start"].astype(np.int64), spans["stop"].astype(np.int64)
+    array = np.empty((stops - starts).sum() + len(spans) + 1, np.uint8)
+    _gather(text, starts, stops, array)
+    return loads(array.data) if len(spans) else []
+
+
+def _read(
+    records: Sequence[bytes | None], targets: Array, route: int, verdicts: Array, *, limit_size: bool
+) -> tuple[EventBatch, Array]:
+    scan, rejected, unusual = _scan(records, targets, verdicts.copy(), limit_size)
+    errors: Errors = {}
+    if rejected:
+        rewritten = list(records)
+        for position in np.flatnonzero(scan.verdicts == DECLINED).tolist():
+            try:
+                rewritten[position], verdicts[position] = dumps(parse(records[position])), TRUSTED
+            except BadEventError as error:
+                errors[position] = error.with_traceback(None)  # its frames hold the parsed record
+        if len(errors) < np.count_nonzero(scan.verdicts == DECLINED):
+            scan, _, unusual = _scan(rewritten, targets, verdicts, limit_size)
+        errors |= {position: too_deep() for position in np.flatnonzero(scan.verdicts == TOO_DEEP).tolist()}
+    routes = np.full(len(records), route, np.int8)
+    if errors:
+        routes[list(errors)] = REFUSED
+    batch = EventBatch(scan.text, scan.values[: scan.bounds[-1]], scan.keys, scan.bounds, routes, errors)
+    if unusual:
+        _respell_numbers(batch)
+    return batch, scan.parts
+
+
+def _scan(records: Sequence[Any], targets: Array, verdicts: Array, limit_size: bool) -> tuple[Scan, int, int]:
+    try:
+        text = np.frombuffer(bytearray(1).join([NULL, *records, b""]), np.uint8)
+    except TypeError:  # a tombstone
+        return _scan([it or b"" for it in records], targets, verdicts, limit_size)
+    count = len(records)
+    scan = Scan(
+        text,
+        np.fromiter(map(len, records), np.int64, count),
+        verdicts,
+        targets,
+        np.empty(len(text) // _MIN_VALUE_BYTES, VALUE),  # memory that is not written to costs nothing
+        np.empty(len(text) // _MIN_KEY_BYTES, KEY),
+        np.empty(count + 1, np.int64),
+        np.empty((count, len(targets)), PART),
+        np.empty(MAX_NESTING + 1, LEVEL),
+        np.zeros(KEY_SET_SIZE, SEEN_KEY),
+    )
+    return scan, *scan_records(scan, limit_size)
+
+
+def _respell_numbers(batch: EventBatch) -> None:
+    """1e2 becomes 100.0, and 0.10000000000000001 becomes 0.1, so that a number has one spelling and one hash."""
+    unusual = np.flatnonzero(batch.values["form"] == UNUSUAL_NUMBER)
+    respelt = orjson.dumps(values_of(batch.text, batch.values[unusual]))
+    start, batch.text = len(batch.text), np.concatenate([batch.text, np.frombuffer(respelt, np.uint8)])
+    _point_at_array(batch.values, unusual, batch.text, start)
+
+
+@kernel
+def _gather(text: Array, starts: Array, stops: Array, array: Array) -> None:
+    at = 0
+    for i in range(len(starts)):
+        array[at] = _COMMA if i else _OPEN_ARRAY
+        for source in range(starts[i], stops[i]):
+            at += 1
+            array[np.uint64(at)] = text[np.uint64(source)]
+        at += 1
+    array[at] = _CLOSE_ARRAY
+
+
+@kernel
+def _point_at_array(values: Array, chosen: Array, text: Array, at: int) -> None:
+    for i in chosen:
+        start = at = at + 1
+        while text[at] != _COMMA and text[at] != _CLOSE_ARRAY:
+            at += 1
+        values[i]["start"], values[i]["stop"] = start, at
+        values[i]["code"], values[i]["form"] = hash_of(text, start, at), PLAIN

@@ -1,0 +1,1 @@
+"""The counts, and what limits or changes them: memory, decay, rare classes and revisions."""

@@ -1,0 +1,129 @@
+"""The store: the kernels' tables, the names of their classes and fields, and room for more rows."""
+
+import numpy as np
+
+from nbstream.errors import BadEventError
+from nbstream.hashing import index_of
+from nbstream.jit import ABSENT, Array, Record
+from nbstream.model import arrays
+from nbstream.model.arrays import GROUPS_PER_FIELD, MAX_PAIRS, Tables, empty_tables, resized, scratch_for
+from nbstream.model.counts.eviction import choose_victims, close_gaps
+from nbstream.model.counts.sample import MAX_SAMPLES, packed, take_fingerprints
+from nbstream.model.settings import ModelSettings
+
+_METHODS = {"weighted": arrays.WEIGHTED, "bayes": arrays.BAYES, "frequency": arrays.FREQUENCY}
+# Shares of `model.memory_limit`. Revisions have theirs too, and rows of counts get the rest.
+SAMPLE_SHARE, FIELDS_SHARE = 1 / 4, 1 / 8
+FIELD_BYTES = 1000  # its record, name and groups, with their spare room
+_ROW_BYTES = 8 + 4 + arrays.SPELLING_BYTES + 16 + 20  # key, owner, spelling, index, and scratch while evicting
+_ARENA_SLACK = 2  # room for the tokens of samples that have gone, before the arena is compacted
+_EVICTED_SHARE = 1 / 8
+_SHARED = ("keys", "owners", "spellings")
+
+
+class Store:
+    def __init__(self, settings: ModelSettings) -> None:
+        self.settings = settings
+        self.class_names: tuple[str, ...] = ()
+        self.class_numbers: dict[str, int] = {}
+        self.field_names: list[str] = []
+        self.field_numbers: dict[int, int] = {}  # by the hash of the name
+        self._shares_rows = False
+        self.tables = empty_tables()
+        self.header: Record = self.tables.header[0]
+        self.header["method"], self.header["alpha"] = _METHODS[settings.method], settings.alpha
+        self.header["max_pairs"] = settings.pairs if settings.method == "weighted" else 0
+        sample_bytes = settings.memory_limit * SAMPLE_SHARE
+        self.header["max_sampled_tokens"] = sample_bytes // ((_ARENA_SLACK + 2) * arrays.TOKEN.itemsize)
+        self.adopt(self.tables)
+
+    def adopt(self, tables: Tables) -> None:
+        """Take over tables with another amount of room for classes or fields."""
+        self.tables, self.scratch = tables, scratch_for(tables)
+
+    def max_rows(self, width: int | None = None) -> int:
+        """With room for this many classes, or as at present."""
+        share = 1 - FIELDS_SHARE - SAMPLE_SHARE * (self.settings.method == "weighted")
+        return int(self.settings.memory_limit * share - self.settings.revision_bytes) // self._row_bytes(width)
+
+    def _row_bytes(self, width: int | None = None) -> int:
+        return _ROW_BYTES + 8 * (width or len(self.tables.classes))
+
+    @property
+    def bytes_used(self) -> int:
+        header = self.header
+        sample = header["samples"] * (arrays.SAMPLE.itemsize + 8) + header["sampled_tokens"] * arrays.TOKEN.itemsize
+        return int(header["rows"] * self._row_bytes() + sample + len(self.field_names) * FIELD_BYTES)
+
+    @property
+    def samples(self) -> Array:
+        return self.tables.samples[: self.header["samples"]]
+
+    @staticmethod
+    def groups_of(field: int) -> slice:
+        return slice(MAX_PAIRS + GROUPS_PER_FIELD * field, MAX_PAIRS + GROUPS_PER_FIELD * (field + 1))
+
+    def group_name(self, group: int) -> str:
+        record = self.tables.groups[group]
+        return " & ".join(self.field_names[it] for it in (record["field"], record["partner"]) if it != ABSENT)
+
+    def recount_values(self) -> None:
+        rows, tables = self.header["rows"], self.tables
+        owners = tables.owners[:rows][tables.counts[:rows].any(axis=1)]
+        tables.groups["values"] = np.bincount(owners[owners != ABSENT], minlength=len(tables.groups))
+
+    def make_room(self, rows: int, tokens: int) -> None:
+        """Room for this many more rows, and for one more sample of this many tokens."""
+        header, tables, limit = self.header, self.tables, self.max_rows()
+        totals = np.count_nonzero(tables.owners[: header["rows"]] == ABSENT) if rows > limit // 16 else 0
+        if rows + totals > limit // 2:
+            raise BadEventError("too_large", "the event has too many values for model.memory_limit: raise the limit")
+        is_full = header["samples"] == len(tables.samples) or header["arena_end"] + tokens > len(tables.arena)
+        if self.settings.method == "weighted" and is_full:
+            self.set_samples(self.samples, tables.arena, tokens)
+        self.evict_for(rows, limit)
+        self.fit_rows(rows)
+
+    def set_samples(self, samples: Array, arena: Array, spare_tokens: int = 0) -> None:
+        """Make these the sample, with their tokens moved together."""
+        count, used = len(samples), int(samples["tokens"].sum())
+        samples, arena = packed(samples, arena, _ARENA_SLACK * (used + spare_tokens) + 1024)
+        samples = resized(samples, min(2 * count + 64, MAX_SAMPLES + 1), count)
+        self.tables = self.tables._replace(samples=samples, fingerprints=np.zeros(len(samples), np.uint64), arena=arena)
+        self.header["samples"], self.header["sampled_tokens"], self.header["arena_end"] = count, used, used
+        take_fingerprints(self.tables)
+
+    def share_rows(self) -> dict[str, Array]:
+        """The parts of the rows that only `remove_rows` overwrites. It will copy them first."""
+        self._shares_rows = True
+        return {name: getattr(self.tables, name)[: self.header["rows"]] for name in _SHARED}
+
+    def remove_rows(self, victims: Array) -> None:
+        if self._shares_rows:
+            self.tables = self.tables._replace(**{it: getattr(self.tables, it).copy() for it in _SHARED})
+            self._shares_rows = False
+        close_gaps(self.tables, victims)
+        self.recount_values()
+
+    def evict_for(self, more: int, limit: int) -> None:
+        """Evict if `more` rows would pass the limit."""
+        if (rows := self.header["rows"]) + more > limit:
+            self.remove_rows(choose_victims(self.tables, int(rows + more - limit * (1 - _EVICTED_SHARE))))
+            self.header["evicted"] += rows - self.header["rows"]
+
+    def fit_rows(self, more: int, width: int | None = None) -> None:
+        """Grow or shrink the arrays to hold `more` rows, and this many classes."""
+        tables, rows, length = self.tables, int(self.header["rows"]), self.max_rows(width)
+        if not width and rows + more <= len(tables.keys) <= max(length, rows + more):
+            return
+        # Halving the limit gives sizes whose last doubling, old and new arrays together, stays within it.
+        length = max(length, rows + more)
+        while length // 2 >= max(rows + more, 256):
+            length //= 2
+        counts, classes = np.zeros((length, width or len(tables.classes))), self.header["classes"]
+        counts[:rows, :classes] = tables.counts[:rows, :classes]
+        by_row = {it: resized(getattr(tables, it), length, rows) for it in _SHARED}
+        self.tables = tables._replace(**by_row, counts=counts, row_index=index_of(by_row["keys"], rows))
+        self._shares_rows = False
+        if width:
+            self.adopt(self.tables._replace(classes=resized(tables.classes, width, classes)))

@@ -1,0 +1,1 @@
+"""An event's values to tokens (`extraction`), and tokens to features with their bins (`bins`)."""

@@ -1,0 +1,147 @@
+"""One value of an event to its tokens: a category, a number and its exact value, or words and phrases."""
+
+import numpy as np
+
+from nbstream.codecs.json_tokens import BACKSLASH, BLANK, DOT, LETTER_U, MINUS, QUOTE, is_digit
+from nbstream.events.batch import PLAIN
+from nbstream.events.limits import MAX_EVENT_VALUES
+from nbstream.hashing import EMPTY_HASH, combine, extend
+from nbstream.jit import ABSENT, Array, Record, inline, step
+from nbstream.model.arrays import (
+    AS_CATEGORY,
+    AS_NUMBER,
+    AS_TEXT,
+    CATEGORY,
+    EXACT,
+    GROUPS_PER_FIELD,
+    MAX_PAIRS,
+    NUMBER,
+    PHRASES,
+    UNDECLARED,
+    WEIGHTED,
+    WORDS,
+    Scratch,
+    Tables,
+)
+from nbstream.model.features.alphabet import CHARACTERS, GLYPH, LETTER, ROLE_SHIFT, SEPARATOR, SPACE, SYMBOL
+from nbstream.model.features.literals import (
+    category_code,
+    code_as_written,
+    read_moment,
+    read_number,
+)
+
+MAX_CATEGORY_CHARACTERS = 64
+_RANGE_SHIFT = np.uint64(52 - 2)  # `bayes` and `frequency` count a declared number in four ranges per doubling
+
+
+@inline
+def _emit(scratch: Scratch, group: int, code: np.uint64, start: int, stop: int) -> None:
+    """Tokens past the limit are counted but overwrite one spare place: the event will be refused."""
+    at = np.uint64(min(scratch.event[0]["tokens"], MAX_EVENT_VALUES))
+    scratch.tokens[at]["group"], scratch.tokens[at]["code"] = group, code
+    scratch.spans[at]["start"], scratch.spans[at]["stop"] = start, stop
+    scratch.event[0]["tokens"] += 1
+
+
+@inline
+def character_at(text: Array, at: int) -> tuple[int, int]:
+    """The code point at `at` and its length in bytes. An escape is a quote, a backslash or a control character."""
+    lead = int(text[np.uint64(at)])
+    if lead == BACKSLASH:
+        if text[at + 1] == QUOTE or text[at + 1] == BACKSLASH:
+            return QUOTE, 2
+        return BLANK, 6 if text[at + 1] == LETTER_U else 2
+    if lead < 0x80:
+        return lead, 1
+    length = 2 + (lead >= 0xE0) + (lead >= 0xF0)
+    point = lead & (0x7F >> length)
+    for i in range(1, length):
+        point = (point << 6) | (text[at + i] & 0x3F)
+    return point if point < CHARACTERS else QUOTE, length
+
+
+@step
+def _emit_words(
+    scratch: Scratch, text: Array, start: int, stop: int, groups: int, is_weighted: bool
+) -> tuple[bool, int]:
+    """Emit each word or glyph, and each pair of neighbours. Returns whether this is prose, and its characters."""
+    word, word_start = EMPTY_HASH, ABSENT
+    previous, previous_start, previous_role = EMPTY_HASH, ABSENT, SEPARATOR
+    is_prose, after_space, characters = False, False, 0
+    at = start
+    while at < stop or word_start != ABSENT:
+        point, length = character_at(text, at) if at < stop else (BLANK, 0)
+        role, folded = divmod(int(scratch.alphabet[point]), 1 << ROLE_SHIFT)
+        if role == LETTER:
+            word = extend(word, folded)
+            word_start = at if word_start == ABSENT else word_start
+            at, characters = at + length, characters + 1
+            continue
+        if word_start != ABSENT:  # the word ends here; this character is read again next
+            token, token_start, role = word, word_start, LETTER
+            word, word_start = EMPTY_HASH, ABSENT
+        else:
+            token, token_start = extend(EMPTY_HASH, folded), at
+            at, characters = at + length, characters + 1
+            after_space |= role == SPACE and previous_start != ABSENT
+            if role != GLYPH and not (role == SYMBOL and is_weighted):
+                continue
+        _emit(scratch, groups + WORDS, token, token_start, at)
+        if previous_start != ABSENT and (is_weighted or role == previous_role == GLYPH):
+            _emit(scratch, groups + PHRASES, combine(previous, token), previous_start, at)
+        previous, previous_start, previous_role = token, token_start, role
+        is_prose |= after_space or role == GLYPH
+    scratch.event[0]["repeats"] += 1
+    return is_prose, characters
+
+
+@inline
+def _emit_number(scratch: Scratch, text: Array, start: int, stop: int, code: np.uint64, groups: int, how: int) -> bool:
+    """Emit the value if it spells a number or a moment. `how` is NUMBER, CATEGORY for a range, or EXACT."""
+    if stop - start > MAX_CATEGORY_CHARACTERS:
+        return False
+    value, exact = read_number(text, start, stop)
+    if np.isnan(value):
+        value, exact = read_moment(text, start, stop), code
+        if np.isnan(value):
+            return False
+    bits = np.float64(value).view(np.uint64)
+    if how == NUMBER:
+        _emit(scratch, groups + NUMBER, bits, start, stop)
+        _emit(scratch, groups + EXACT, exact, start, stop)
+    else:
+        _emit(scratch, groups + CATEGORY, exact if how == EXACT else bits >> _RANGE_SHIFT, start, stop)
+    return True
+
+
+@inline
+def emit_value(tables: Tables, scratch: Scratch, text: Array, value: Record, field: int, lenient: bool) -> None:
+    """Emit the tokens of one value.
+
+    When `lenient`, a lone word in a field that has held prose is looked up as a word too. It is never
+    counted as one, since counts would then depend on the order of events.
+    """
+    start, stop, code = int(np.int64(value["start"])), int(np.int64(value["stop"])), value["code"]
+    event, declared = scratch.event[0], tables.fields[np.uint32(field)]["declared"]
+    groups = MAX_PAIRS + GROUPS_PER_FIELD * field
+    is_weighted = tables.header[0]["method"] == WEIGHTED
+    lead = text[np.uint64(start)]
+    if declared == AS_CATEGORY:
+        code = code_as_written(text, start, stop, code)
+    elif declared != AS_TEXT and (is_digit(lead) or lead == MINUS or lead == DOT):
+        how = NUMBER if is_weighted else CATEGORY if declared == AS_NUMBER else EXACT
+        if _emit_number(scratch, text, start, stop, code, groups, how):
+            return
+    has_held_prose = lenient and tables.groups[np.uint32(groups + WORDS)]["totals"] != ABSENT
+    may_be_prose = value["form"] != PLAIN or stop - start > MAX_CATEGORY_CHARACTERS or has_held_prose
+    if declared == AS_TEXT or (is_weighted and declared == UNDECLARED and may_be_prose):
+        before = event["tokens"]
+        is_prose, characters = _emit_words(scratch, text, start, stop, groups, is_weighted)
+        if declared == AS_TEXT or (characters > MAX_CATEGORY_CHARACTERS and event["tokens"] > before):
+            return
+        if not is_prose and has_held_prose:
+            event["lone_words"] += 1
+        elif not is_prose:
+            event["tokens"] = before
+    _emit(scratch, groups + CATEGORY, category_code(text, start, stop, code), start, stop)

@@ -1,0 +1,81 @@
+"""What one feature says about each class. While the model stands still, that is worked out once and kept in a cache."""
+
+import numpy as np
+
+from nbstream.jit import ABSENT, Record, unrolled
+from nbstream.model.arrays import PHRASES, WEIGHTED, WORDS, Scratch, Tables
+from nbstream.model.features.bins import look_up
+from nbstream.model.methods.arithmetic import logarithm, on_grid, row_total
+
+# How many events' worth of the estimate above a count is smoothed with.
+_VALUE_STRENGTH_PER_CLASS, _WORD_STRENGTH_PER_CLASS, _FINER_BIN_STRENGTH = 0.5, 0.3, 6.0
+_MIN_RATIO = 1e-4
+
+
+@unrolled
+def _weigh(tables: Tables, scratch: Scratch, feature: Record, at: np.uint64, classes: int) -> None:
+    """log p(class | value) / q(class).
+
+    q is the class's share of the group's values (counts plus one), and p = (n(value, class) + m·q) / (n(value) + m).
+    A number's finer bins are each smoothed toward the bin above in the same way.
+    """
+    counts, ratios, rarities, unit = tables.counts, scratch.ratios, scratch.rarities, tables.header[0]["unit"]
+    totals, kind = (
+        np.uint32(scratch.bin_rows[np.uint32(feature["first"])]),
+        tables.groups[np.uint32(feature["group"])]["kind"],
+    )
+    total = row_total(counts, totals, classes) + classes * unit
+    per_class = _WORD_STRENGTH_PER_CLASS if kind == WORDS or kind == PHRASES else _VALUE_STRENGTH_PER_CLASS
+    strength = unit * scratch.event[0]["effective_classes"] * per_class
+    for c in range(classes):
+        ratios[c], rarities[c] = 1.0, total / (counts[totals, c] + unit)
+    for b in range(feature["first"] + 1, feature["stop"]):
+        row = scratch.bin_rows[np.uint32(b)]
+        if row == ABSENT:
+            break
+        scale = 1 / (row_total(counts, row, classes) + strength)
+        for c in range(classes):
+            ratios[c] = (counts[np.uint32(row), c] * rarities[c] + strength * ratios[c]) * scale
+        strength = unit * _FINER_BIN_STRENGTH
+    for c in range(classes):
+        scratch.cached_evidence[at, c] = on_grid(logarithm(max(_MIN_RATIO, min(ratios[c], scratch.evidence_caps[c]))))
+
+
+@unrolled
+def _smooth(tables: Tables, scratch: Scratch, feature: Record, at: np.uint64, classes: int) -> None:
+    """log P(value | class) = log (n(value, class) + α) / (n(field, class) + α × distinct values)."""
+    alpha = tables.header[0]["alpha"] * tables.header[0]["unit"]
+    totals, row = scratch.bin_rows[feature["first"]], scratch.bin_rows[feature["first"] + 1]
+    for c in range(classes):
+        count = tables.counts[row, c] + alpha
+        total = tables.counts[totals, c] + alpha * tables.groups[feature["group"]]["values"]
+        scratch.cached_evidence[at, c] = on_grid(np.log(count / max(count, total))) if count > 0 else -np.inf
+
+
+@unrolled
+def is_known(tables: Tables, scratch: Scratch, feature: Record, classes: int) -> bool:
+    row = scratch.bin_rows[np.uint32(feature["first"] + 1)]
+    return row != ABSENT and row_total(tables.counts, row, classes) > 0
+
+
+@unrolled
+def evidence_of(tables: Tables, scratch: Scratch, feature: Record, classes: int) -> np.uint64:
+    """Set the feature's `is_known`, and return the row of `scratch.cached_evidence` that holds its evidence for now."""
+    event, key = scratch.event[0], scratch.bin_keys[np.uint32(feature["stop"] - 1)]  # the finest bin implies the others
+    spare = np.uint64(len(scratch.cache) - 1)
+    at = spare if event["is_learning"] else key & (spare - np.uint64(1))
+    entry = scratch.cache[at]
+    if event["is_learning"] or entry["key"] != key or entry["epoch"] != event["epoch"]:
+        if not event["is_learning"]:
+            look_up(tables, scratch, feature)
+        entry["key"], entry["epoch"], entry["is_known"] = (
+            key,
+            event["epoch"],
+            is_known(tables, scratch, feature, classes),
+        )
+        if entry["is_known"] and tables.header[0]["method"] == WEIGHTED:
+            _weigh(tables, scratch, feature, at, classes)
+        elif entry["is_known"]:
+            _smooth(tables, scratch, feature, at, classes)
+    feature["is_known"] = entry["is_known"]
+    return at

@@ -1,0 +1,92 @@
+"""The scoring loop. Nothing here changes the model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nbstream.events.batch import SCORE
+from nbstream.jit import ABSENT, Array, inline, kernel, step
+from nbstream.model.arrays import BAYES, CATEGORY, NUMBER, WEIGHTED, WORDS, Scratch, Tables
+from nbstream.model.features.bins import build_features
+from nbstream.model.features.extraction import FINE, Events, extract
+from nbstream.model.methods.explaining import explain
+from nbstream.model.methods.textbook import score_bayes, score_frequency, set_priors
+from nbstream.model.methods.weighted import score_weighted
+
+
+class Output(NamedTuple):
+    """As in Predictions and Explanations."""
+
+    scores: Array
+    top_classes: Array
+    top_scores: Array
+    faults: Array
+    reasons: Array
+    reason_bounds: Array
+
+
+@step
+def score_features(tables: Tables, scratch: Scratch) -> None:
+    """Fill `scratch.scores` from `scratch.features`, after `set_priors`."""
+    method = tables.header[0]["method"]
+    if method == WEIGHTED:
+        score_weighted(tables, scratch, False)
+    elif method == BAYES:
+        score_bayes(tables, scratch)
+    else:
+        score_frequency(tables, scratch)
+
+
+@inline
+def rank(scores: Array, classes: int, top_classes: Array, top_scores: Array, i: int) -> None:
+    """Fill row i with the leading classes and their scores. The older class wins a tie."""
+    top = top_classes.shape[1]
+    for c in range(classes):
+        place = min(c, top)
+        while place > 0 and top_scores[i, place - 1] < scores[c]:
+            if place < top:
+                top_classes[i, place], top_scores[i, place] = top_classes[i, place - 1], top_scores[i, place - 1]
+            place -= 1
+        if place < top:
+            top_classes[i, place], top_scores[i, place] = c, scores[c]
+
+
+@inline
+def _count_values(tables: Tables, scratch: Scratch) -> tuple[int, int]:
+    """The event's categories, numbers and words, and those of them that were never seen."""
+    values = unseen = scratch.event[0]["unknown_values"]
+    for f in range(scratch.event[0]["features"]):
+        feature = scratch.features[f]
+        if feature["partner"] != ABSENT:  # pairs come last
+            break
+        kind = tables.groups[np.uint32(feature["group"])]["kind"]
+        is_category = kind == CATEGORY and tables.groups[np.uint32(feature["group"] + WORDS)]["totals"] == ABSENT
+        is_value = (is_category | (kind == NUMBER) | (kind == WORDS)) & ~feature["is_muted"]
+        values, unseen = values + is_value, unseen + (is_value & ~feature["is_known"])
+    return values, unseen
+
+
+@kernel
+def score_batch(tables: Tables, scratch: Scratch, events: Events, out: Output, reasons: int) -> tuple[int, int, int]:
+    """Returns how many events had a fault, how many values the others have, and how many of those were never seen."""
+    classes = tables.header[0]["classes"]
+    set_priors(tables, scratch)
+    faulty = values = unseen_values = out.reason_bounds[0] = 0
+    for i in range(len(events.routes)):
+        out.faults[i] = extract(tables, scratch, events, i, True) if events.routes[i] == SCORE else FINE
+        out.reason_bounds[i + 1] = out.reason_bounds[i]
+        if out.faults[i] != FINE or events.routes[i] != SCORE:
+            faulty += out.faults[i] != FINE
+            continue
+        build_features(tables, scratch, False)
+        score_features(tables, scratch)
+        for c in range(classes):
+            out.scores[i, c] = scratch.scores[c]
+        rank(scratch.scores, classes, out.top_classes, out.top_scores, i)
+        known = _count_values(tables, scratch)
+        values, unseen_values = values + known[0], unseen_values + known[1]
+        if reasons and classes > 1:
+            room = out.reasons[out.reason_bounds[i] : out.reason_bounds[i] + reasons]
+            winner, rival = out.top_classes[i, 0], out.top_classes[i, 1]
+            out.reason_bounds[i + 1] += explain(tables, scratch, events.text, winner, rival, room)
+    return faulty, values, unseen_values
