@@ -17,7 +17,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 
-faults: .venv/.dev  # the long fault run, once for each client and guarantee
+faults: .venv/.dev  # the long runs: faults on one and three brokers, memory and leaks
 	$(BIN)/pytest tests/faults --long --timeout 1800 -s $(ARGS)
 
 fuzz: .venv/.dev  # the JSON scanner against orjson, guided by coverage, for ten minutes

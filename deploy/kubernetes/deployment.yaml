@@ -17,7 +17,7 @@ spec:
     spec:
       serviceAccountName: nbstream
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 60  # a clean stop takes up to 40 s while Kafka is away
+      terminationGracePeriodSeconds: 60  # a clean stop takes up to 45 s while Kafka is away
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
