@@ -16,7 +16,7 @@ STALL_SECONDS = 15.0  # a write or commit has then failed. Kafka replaces a sile
 CLOSE_SECONDS = 3.0
 METADATA_AGE_MS = 2000  # how soon new partitions and leaders are noticed
 BATCH_BYTES = 2 << 20  # a batch ends with the record whose value takes it this far
-FETCH_BYTES = 512 << 10  # from each broker. Kafka counts compressed bytes, which can be a small part of the whole
+FETCH_BYTES = 256 << 10  # from each broker. Kafka counts compressed bytes, which can be a small part of the whole
 
 
 class RebalancingError(BrokerError):

@@ -49,6 +49,8 @@ class DeadLetters:
 
     def report(self, records: Records, refused: Errors) -> None:
         self._metrics.rejected[self._stream].inc(len(refused))
+        for error in refused.values():  # their frames would keep the whole batch until a garbage collection
+            error.__traceback__ = error.__context__ = error.__cause__ = None
         examples = {error.reason: position for position, error in refused.items()}
         for reason, count in Counter(error.reason for error in refused.values()).items():
             self._metrics.dead_letters.labels(self._stream, reason).inc(count)

@@ -48,17 +48,19 @@ def send_to_both(site, values, **producer_config):
 
 @pytest.mark.long
 def test_memory_stays_within_the_allowance_on_a_compressed_backlog(site):
-    """The events shrink about thirty times."""
+    """The events shrink about forty times."""
     values = [json.dumps(it | {"context": "the same in every event, " * 24}).encode() for it in labelled(20_000)]
     check_peak_memory(site, send_to_both(site, values, **{"compression.type": "zstd", "linger.ms": 100}))
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("kind", ["empty objects", "text", "junk"])
+@pytest.mark.parametrize(
+    "kind", ["junk", *(pytest.param(it, marks=pytest.mark.long) for it in ("empty objects", "text", "too many words"))]
+)
 def test_memory_stays_within_the_allowance_on_a_flood_of_the_largest_events(site, kind):
     value = {
         "empty objects": b'{"label":"ham","features":{"a":[' + b",".join([b"{}"] * 333_000) + b"]}}",
-        "text": b'{"label":"ham","features":{"a":"' + b"word " * 200_000 + b'"}}',
+        "text": b'{"label":"ham","features":{"a":"' + b"something " * 99_999 + b'"}}',
+        "too many words": b'{"label":"ham","features":{"a":"' + b"word " * 200_000 + b'"}}',
         "junk": b"x" * 1_000_000,  # each comes back whole, as a dead letter
     }[kind]
     check_peak_memory(site, send_to_both(site, [value] * 12))
@@ -122,6 +124,7 @@ def test_ten_minutes_without_kafka_leak_no_sockets_or_threads(tmp_path):
         for mode, worker, site, used in zip(MODES, workers, sites, zip(*windows, strict=True), strict=True):
             print(f"\n{', '.join(mode)}: the most files and threads in each {WINDOW_SECONDS} s: {used}")
             worker.ready().wait_until(lambda: site.committed() == 100_000, "every commit", 300)  # noqa: B023
+            # The first window has the clients from before the outage.
             # The margin is for connection attempts and this test's requests, which a sample may meet or miss.
-            assert all(last <= first + 3 for first, last in zip(used[0], used[-1], strict=True))
+            assert all(last <= first + 3 for first, last in zip(used[1], used[-1], strict=True))
             assert all(files < 64 for files, _ in used)

@@ -1,5 +1,6 @@
 """Consumers."""
 
+import gc
 import time
 from contextlib import suppress
 from itertools import chain
@@ -38,11 +39,13 @@ _CONFIG = {
     "receive_message_max_bytes": MAX_LIMIT_BYTES + FETCH_BYTES,  # one record batch comes whole, however large
 }
 _JOIN_SECONDS = 1.0
+_BYTES_PER_COLLECTION = 16 << 20
 
 
 class _Reader:
     def __init__(self, config: Config, topic: str) -> None:
         self._topic, self._buffer = topic, RecordBuffer(_GETTERS)
+        self._uncollected_bytes = 0
         self._consumer: KafkaConsumer = build(KafkaConsumer, _CONFIG | config)
 
     def _fetch(self, limit: int, wait: float) -> None:
@@ -50,6 +53,15 @@ class _Reader:
             self._buffer.add(chain.from_iterable(self._consumer.poll(int(wait * 1000), limit).values()))
         except UnicodeDecodeError:
             raise BrokerError(f"kafka-python cannot read a header name in {self._topic}: use librdkafka") from None
+
+    def _take(self, limit: int) -> Records:
+        """kafka-python leaves its buffers in reference cycles, and Python collects by their number, not their size."""
+        if self._uncollected_bytes > _BYTES_PER_COLLECTION:
+            gc.collect()
+            self._uncollected_bytes = 0
+        records = self._buffer.take(limit)
+        self._uncollected_bytes += records.size
+        return records
 
     def close(self) -> None:
         with suppress(BrokerError), trying("close"):
@@ -77,7 +89,7 @@ class KafkaPythonLogReader(_Reader, LogReader):
                 known = {it: self._consumer.position(TopicPartition(self._topic, it), 0) for it in self.positions}
             except (errors.OffsetOutOfRangeError, errors.LogTruncationError) as error:
                 raise OffsetLostError(f"{self._topic} no longer has the offset to read next ({error})") from error
-        records = self._buffer.take(limit)
+        records = self._take(limit)
         fetched = {it: offset for it, offset in known.items() if offset is not None}
         self.positions = self.positions | records.next_offsets() | fetched | self._buffer.first_offsets()
         return records
@@ -102,7 +114,7 @@ class KafkaPythonGroupReader(_Reader, GroupReader):
         if not self._buffer:  # so the buffer never holds records of a partition that has gone
             with trying(f"read {self._topic}"):
                 self._refill(limit, wait)
-        return self._buffer.take(limit)
+        return self._take(limit)
 
     def _refill(self, limit: int, wait: float) -> None:
         if not self._knows_topic:  # joining without the topic's metadata would lead straight to a second join
