@@ -14,7 +14,9 @@ from pathlib import Path
 from benchmarks.commands import run
 from benchmarks.data import Schema
 from benchmarks.kafka import Topics, maven_versions
+from tests.support.apache_kafka import CACHE
 from tests.support.processes import WorkerProcess
+from tests.support.release import released_nbstream
 
 MODES = ("score", "train", "both")
 _QUIX_PYTHON = Path(__file__).parents[1] / ".venv-quix/bin/python"
@@ -62,6 +64,21 @@ def _declared(schema: Schema) -> dict[str, str]:
     return {"*": "ignore"} | {name: kind for kind, names in kinds.items() for name in names}
 
 
+class Released(Contender):
+    def command(self, layout: Path) -> list[object]:
+        if not (nbstream := released_nbstream(CACHE / "0.1.0")):
+            raise RuntimeError("this checkout lacks the history of 0.1.0")
+        return nbstream
+
+    def start(self, site: Topics, layout: Path) -> WorkerProcess:
+        nbstream, seed = self.command(layout), layout / "seed-0.1.0.nbs"
+        if not seed.exists():
+            subprocess.run(
+                [*nbstream, "train", layout / "seed.jsonl", "--model", seed], check=True, capture_output=True
+            )
+        return site.worker([*nbstream, "run"], kafka__client="librdkafka", snapshots__seed=seed)
+
+
 class Floor(Contender):
     def command(self, layout: Path) -> list[object]:
         return [sys.executable, "-m", "benchmarks.peers.floor"]
@@ -100,6 +117,7 @@ def _class_path() -> str:
 _SCORING = ("score",)
 CONTENDERS: dict[str, Contender] = {
     "nbstream": Nbstream(),
+    "0.1.0": Released(("score", "train")),
     "no-pairs": Nbstream(_SCORING, settings={"model__pairs": 0}),
     "bayes": Nbstream(("score", "train"), settings={"model__method": "bayes"}),
     "exactly-once": Nbstream(_SCORING, settings={"kafka__guarantee": "exactly-once"}),

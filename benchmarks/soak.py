@@ -4,10 +4,10 @@ import time
 from statistics import median
 
 from benchmarks.contenders import Nbstream
-from benchmarks.heats import Heat
 from benchmarks.kafka import Topics, add_broker_option, broker, broker_version
 from benchmarks.latency import CLIENTS
 from benchmarks.options import parser_for, say
+from benchmarks.runs import Run
 from benchmarks.tables import at_most, environment, table, verdicts
 from benchmarks.usage import resident_mb
 from benchmarks.workloads import CHANGING, Workload
@@ -29,7 +29,7 @@ def main() -> None:
     values, rows, resident = {it: workload.values(it) for it in _EVENTS_PER_SECOND}, [], []
     with broker(options.bootstrap) as bootstrap, Topics(bootstrap) as site:
         worker = contender.start(site, workload.lay_out(site.folder / "start")).ready()
-        heat, began = Heat(site, worker, workload), time.monotonic()
+        run, began = Run(site, worker, workload), time.monotonic()
         for spell in range(_SPELLS):
             samples = []
             for second in range(spell * spell_seconds, (spell + 1) * spell_seconds):
@@ -39,11 +39,11 @@ def main() -> None:
                 samples.append(resident_mb(worker.process.pid))
             resident.append(median(samples))
             model = worker.metric("model_memory_bytes") / 1e6, worker.metric("model_evicted_values")
-            figures = (time.monotonic() - began, heat.scored(), heat.learned(), resident[-1], *model)
+            figures = (time.monotonic() - began, run.scored(), run.learned(), resident[-1], *model)
             rows.append([f"{it:,.0f}" for it in figures])
             say(" | ".join(rows[-1]))
-        heat.caught_up()
-        heat.checked_accuracy()
+        run.caught_up()
+        run.checked_accuracy()
     header = ("seconds", "scored", "learned", "resident MB, median", "model MB", "values evicted")
     table(f"Soak with {options.client} and a memory limit of {options.memory_limit}", header, rows)
     growth = 100 * (resident[-1] / resident[_SPELLS // 2 - 1] - 1)

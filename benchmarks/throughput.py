@@ -8,17 +8,17 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.contenders import CONTENDERS, MODES, Contender
-from benchmarks.heats import WINDOW_SECONDS, Heat, rates
 from benchmarks.kafka import Topics, add_broker_option, broker, broker_version
 from benchmarks.options import parser_for, say
-from benchmarks.standings import Figures, cells, show
+from benchmarks.report import Figures, cells, show
+from benchmarks.runs import WINDOW_SECONDS, Run, rates
 from benchmarks.tables import environment
 from benchmarks.usage import peak_mb
-from benchmarks.workloads import WORKLOADS, Workload
+from benchmarks.workloads import SPELLINGS, WORKLOADS, Workload
 
 
-class Race:
-    """A heat that fails is reported and has no figures, but does not cost the others theirs."""
+class Comparison:
+    """A run that fails is reported and has no figures, but does not cost the others theirs."""
 
     def __init__(self, options: Namespace) -> None:
         self._options = options
@@ -36,7 +36,7 @@ class Race:
                     continue
                 title, began = f"{workload.name}, {mode}, {name}", time.monotonic()
                 try:
-                    figures = self._heat(CONTENDERS[name], mode, workload, filled, layout)
+                    figures = self._measure(CONTENDERS[name], mode, workload, filled, layout)
                 except (RuntimeError, AssertionError) as error:
                     self.failed.append(title)
                     say(f"{title} FAILED: {error}")
@@ -44,14 +44,14 @@ class Race:
                     self.rounds.setdefault((mode, workload.name, name), []).append(figures)
                     say(f"{title}: {' | '.join(cells(figures))} ({time.monotonic() - began:.0f} s)")
 
-    def _heat(self, contender: Contender, mode: str, workload: Workload, filled: Topics, layout: Path) -> Figures:
+    def _measure(self, contender: Contender, mode: str, workload: Workload, filled: Topics, layout: Path) -> Figures:
         lengths = contender.warm_up_seconds * self._options.warm_up, self._options.windows
         with Topics(filled.bootstrap, {} if mode == "both" else {mode: filled.topics[mode]}) as site:
             worker = contender.start(site, layout)
-            heat = Heat(site, worker, workload)
-            windows = heat.bursts(*lengths) if mode == "both" else heat.drain(mode, *lengths)
+            run = Run(site, worker, workload)
+            windows = run.bursts(*lengths) if mode == "both" else run.drain(mode, *lengths)
             peak = peak_mb(worker.process.pid)
-            accuracy = None if mode == "train" else heat.checked_accuracy()
+            accuracy = None if mode == "train" else run.checked_accuracy()
             if site.end("dead_letter"):
                 raise RuntimeError(f"some events were refused:\n{worker.log}")
             return Figures(*rates(windows), peak, accuracy if contender.classifies else None)
@@ -60,6 +60,7 @@ class Race:
 def main() -> None:
     parser = parser_for(__doc__, workloads=WORKLOADS, modes=MODES, contenders=CONTENDERS)
     add_broker_option(parser)
+    parser.add_argument("--spelling", choices=SPELLINGS, default="orjson", help="who wrote the events' JSON")
     parser.add_argument("--rounds", type=int, default=1, help="runs of each contender, of which the median is shown")
     parser.add_argument("--windows", type=int, default=5, help=f"windows of {WINDOW_SECONDS} s in a run")
     parser.add_argument("--events", type=int, default=3_000_000, help="in each filled topic")
@@ -67,15 +68,15 @@ def main() -> None:
     options = parser.parse_args()
     versions = [version for name in options.contenders for version in CONTENDERS[name].versions()]
     environment("confluent-kafka", "kafka-python", others=[broker_version(options.bootstrap), *versions])
-    race = Race(options)
+    comparison = Comparison(options)
     try:
         with broker(options.bootstrap) as bootstrap:
             for workload in options.workloads:
-                race.run(bootstrap, Workload(options.data, workload))
+                comparison.run(bootstrap, Workload(options.data, workload, options.spelling))
     finally:  # also after Ctrl-C
-        show({key: _median(found) for key, found in race.rounds.items()}, options.workloads)
-    if race.failed:
-        sys.exit(f"failed: {'; '.join(race.failed)}")
+        show({key: _median(found) for key, found in comparison.rounds.items()}, options.workloads)
+    if comparison.failed:
+        sys.exit(f"failed: {'; '.join(comparison.failed)}")
 
 
 def _median(rounds: list[Figures]) -> Figures:

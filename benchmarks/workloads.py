@@ -1,5 +1,6 @@
 """Endless streams of events as JSON, made from the data sets."""
 
+import json
 import random
 from collections.abc import Iterator
 from itertools import count, cycle, islice
@@ -11,6 +12,7 @@ from benchmarks.data import Event, Schema, load
 
 CHANGING = "changing"
 WORKLOADS = ("adult", "mushroom", "sms_spam", "banking77", CHANGING)
+SPELLINGS = {"orjson": orjson.dumps, "json.dumps": lambda it: json.dumps(it).encode()}
 SEED_EVENTS = 5000
 _DROPPED_SHARE, _EXTRA_FIELDS = 0.15, 20
 # Marks for what is filled in as each event is sent.
@@ -24,7 +26,7 @@ class Workload:
     session id and an amount that are new. The peers ignore the id, as their users would. nbstream is told nothing.
     """
 
-    def __init__(self, data: Path, name: str) -> None:
+    def __init__(self, data: Path, name: str, spelling: str = "orjson") -> None:
         self.name, self._chance = name, random.Random(0)
         events = load(data, "adult" if name == CHANGING else name)
         self._chance.shuffle(events)
@@ -35,8 +37,8 @@ class Workload:
             self.schema.categories.remove("amount")
             self.schema.numbers.append("amount")
         self._templates = {
-            "score": [_template({"features": it.features}) for it in self.events],
-            "train": [_template(it._asdict()) for it in self.events],
+            "score": [_template({"features": it.features}, spelling) for it in self.events],
+            "train": [_template(it._asdict(), spelling) for it in self.events],
         }
 
     def values(self, stream: str) -> Iterator[bytes]:
@@ -70,8 +72,8 @@ class Workload:
         return Event(dict(fields, session="@session", amount="@amount"), event.label)
 
 
-def _template(event: dict[str, object]) -> bytes:
-    template = orjson.dumps({"id": "@id"} | event).replace(b"%", b"%%")
+def _template(event: dict[str, object], spelling: str) -> bytes:
+    template = SPELLINGS[spelling]({"id": "@id"} | event).replace(b"%", b"%%")
     for mark, conversion in _FRESH.items():
         template = template.replace(mark, conversion)
     return template

@@ -43,6 +43,18 @@ def kernel(function: Function) -> Function:
         return cast("Function", numba.njit(function, nogil=True, **_OPTIONS))
 
 
+def fixed_kernel(function: Function) -> Function:
+    """A kernel whose arguments always have the same types. Checking them would cost more than scoring an event."""
+    dispatcher, entry_points = cast("Any", kernel(function)), []
+
+    def call(*arguments: object) -> object:
+        if not entry_points:
+            entry_points.append(dispatcher.compile(tuple(map(numba.typeof, arguments))))
+        return entry_points[0](*arguments)
+
+    return cast("Function", dispatcher if numba.config.DISABLE_JIT else call)
+
+
 def _part(function: Function, *, prefer_literal: bool = False, **options: object) -> Function:
     overload(function, options | _OPTIONS, strict=False, prefer_literal=prefer_literal)(lambda *_: function)
     return function

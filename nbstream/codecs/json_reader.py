@@ -8,7 +8,6 @@ import orjson
 
 from nbstream.codecs.json_fallback import dumps, loads, parse
 from nbstream.codecs.json_scanner import (
-    ACCEPTED,
     DECLINED,
     FEATURES,
     KEY_SET_SIZE,
@@ -19,30 +18,32 @@ from nbstream.codecs.json_scanner import (
     SEEN_KEY,
     TARGET,
     TOO_DEEP,
-    TRUSTED,
     Scan,
     scan_records,
 )
 from nbstream.errors import BadEventError
-from nbstream.events.batch import KEY, PART, PLAIN, REFUSED, UNUSUAL_NUMBER, VALUE, Errors, EventBatch
+from nbstream.events.batch import KEY, PART, PLAIN, UNUSUAL_NUMBER, VALUE, Errors, EventBatch
 from nbstream.events.limits import too_deep
 from nbstream.hashing import hash_of
 from nbstream.jit import Array, kernel
 
 _OPEN_ARRAY, _CLOSE_ARRAY, _COMMA = b"[],"
 _ONLY_FEATURES = np.array([(0, NOWHERE, False)], TARGET)
+_TERMINATOR = bytearray(1)  # joins into a buffer that the scanner may write to
+_BYTE, _CODE, _INTEGER = map(np.dtype, ("u1", "i1", "i8"))
+_ALL_TRUSTED, _NONE_TRUSTED = np.array([True]), np.array([False])
 _MIN_VALUE_BYTES, _MIN_KEY_BYTES = len(b"0,"), len(b'"":')
 
 
 def read_records(records: Sequence[bytes | None], targets: Array, route: int) -> tuple[EventBatch, Array]:
     """Also returns where each record has each target."""
-    return _read(records, targets, route, np.zeros(len(records), np.int8), limit_size=True)
+    return _read(records, targets, route, _NONE_TRUSTED, limit_size=True)
 
 
 def read_features(features: Sequence[bytes], route: int, *, from_orjson: bool = False) -> EventBatch:
     """Objects with no envelope, and of any size."""
-    verdicts = np.full(len(features), TRUSTED if from_orjson else ACCEPTED, np.int8)
-    batch, parts = _read(features, _ONLY_FEATURES, route, verdicts, limit_size=False)
+    trusted = _ALL_TRUSTED if from_orjson else _NONE_TRUSTED
+    batch, parts = _read(features, _ONLY_FEATURES, route, trusted, limit_size=False)
     batch.parts["features"] = parts[:, FEATURES]
     return batch
 
@@ -56,48 +57,48 @@ def values_of(text: Array, spans: Array) -> list[Any]:
 
 
 def _read(
-    records: Sequence[bytes | None], targets: Array, route: int, verdicts: Array, *, limit_size: bool
+    records: Sequence[bytes | None], targets: Array, route: int, trusted: Array, *, limit_size: bool
 ) -> tuple[EventBatch, Array]:
-    scan, rejected, unusual = _scan(records, targets, verdicts.copy(), limit_size)
+    scan = _room_for(records, targets, trusted)
+    rejected, unusual = scan_records(scan, route, limit_size)
     errors: Errors = {}
     if rejected:
-        rewritten = list(records)
-        for position in np.flatnonzero(scan.verdicts == DECLINED).tolist():
+        rewritten, trusted = list(records), np.resize(trusted, len(records))
+        declined = np.flatnonzero(scan.verdicts == DECLINED).tolist()
+        for position in declined:
             try:
-                rewritten[position], verdicts[position] = dumps(parse(records[position])), TRUSTED
+                rewritten[position], trusted[position] = dumps(parse(records[position])), True
             except BadEventError as error:
-                errors[position] = error.with_traceback(None)  # its frames hold the parsed record
-        if len(errors) < np.count_nonzero(scan.verdicts == DECLINED):
-            scan, _, unusual = _scan(rewritten, targets, verdicts, limit_size)
+                errors[position] = BadEventError(error.reason, str(error))  # without frames that hold the record
+        if len(errors) < len(declined):
+            _, unusual = scan_records(scan := _room_for(rewritten, targets, trusted), route, limit_size)
         errors |= {position: too_deep() for position in np.flatnonzero(scan.verdicts == TOO_DEEP).tolist()}
-    routes = np.full(len(records), route, np.int8)
-    if errors:
-        routes[list(errors)] = REFUSED
-    batch = EventBatch(scan.text, scan.values[: scan.bounds[-1]], scan.keys, scan.bounds, routes, errors)
+    batch = EventBatch(scan.text, scan.values[: scan.bounds.item(-1)], scan.keys, scan.bounds, scan.routes, errors)
     if unusual:
         _respell_numbers(batch)
     return batch, scan.parts
 
 
-def _scan(records: Sequence[Any], targets: Array, verdicts: Array, limit_size: bool) -> tuple[Scan, int, int]:
+def _room_for(records: Sequence[Any], targets: Array, trusted: Array) -> Scan:
     try:
-        text = np.frombuffer(bytearray(1).join([NULL, *records, b""]), np.uint8)
+        text = np.frombuffer(_TERMINATOR.join([NULL, *records, b""]), _BYTE)
     except TypeError:  # a tombstone
-        return _scan([it or b"" for it in records], targets, verdicts, limit_size)
-    count = len(records)
-    scan = Scan(
+        return _room_for([it or b"" for it in records], targets, trusted)
+    count, empty = len(records), np.empty  # memory that is not written to costs nothing
+    return Scan(
         text,
-        np.fromiter(map(len, records), np.int64, count),
-        verdicts,
+        np.fromiter(map(len, records), _INTEGER, count),
+        trusted,
         targets,
-        np.empty(len(text) // _MIN_VALUE_BYTES, VALUE),  # memory that is not written to costs nothing
-        np.empty(len(text) // _MIN_KEY_BYTES, KEY),
-        np.empty(count + 1, np.int64),
-        np.empty((count, len(targets)), PART),
-        np.empty(MAX_NESTING + 1, LEVEL),
-        np.zeros(KEY_SET_SIZE, SEEN_KEY),
+        empty(count, _CODE),
+        empty(count, _CODE),
+        empty(len(text) // _MIN_VALUE_BYTES, VALUE),
+        empty(len(text) // _MIN_KEY_BYTES, KEY),
+        empty(count + 1, _INTEGER),
+        empty((count, len(targets)), PART),
+        empty(min(len(text), MAX_NESTING + 1), LEVEL),
+        empty(0 if trusted is _ALL_TRUSTED else KEY_SET_SIZE, SEEN_KEY),
     )
-    return scan, *scan_records(scan, limit_size)
 
 
 def _respell_numbers(batch: EventBatch) -> None:

@@ -22,13 +22,12 @@ from nbstream.codecs.json_tokens import (
     read_word,
     skip_space,
 )
-from nbstream.events.batch import NOT_PLAIN, PLAIN, UNUSUAL_NUMBER
+from nbstream.events.batch import NOT_PLAIN, PLAIN, REFUSED, UNUSUAL_NUMBER
 from nbstream.events.limits import MAX_DEPTH, MAX_EVENT_BYTES
 from nbstream.hashing import EMPTY_HASH, combine, extend, hash_of
-from nbstream.jit import ABSENT, Array, Record, inline, kernel, record_type, step
+from nbstream.jit import ABSENT, Array, Record, fixed_kernel, inline, record_type, step
 
-# What is known of a record. One that orjson wrote is TRUSTED from the start; one that is DECLINED goes to orjson.
-ACCEPTED, TRUSTED, DECLINED, TOO_DEEP = range(4)
+ACCEPTED, DECLINED, TOO_DEEP = range(3)  # a record that is declined goes to orjson
 # Where a path starts. No path leads into an array.
 FROM_ROOT, FROM_FEATURES, NOWHERE = range(3)
 FEATURES = 0  # the first target
@@ -51,9 +50,11 @@ _MISSING = -1  # in place of a value's form
 class Scan(NamedTuple):
     text: Array  # NULL and the records, each followed by a zero
     lengths: Array
-    verdicts: Array
+    trusted: Array  # whether orjson wrote it; one flag may stand for all records
     targets: Array
-    # Filled in, as in an EventBatch:
+    # Filled in; all but the first are as in an EventBatch:
+    verdicts: Array
+    routes: Array
     values: Array
     keys: Array
     bounds: Array
@@ -119,9 +120,9 @@ def _find_target(scan: Scan, record: int, level: Record, path: np.uint64, depth:
 
 
 @step
-def _scan_record(scan: Scan, i: int, at: int, keys: int) -> tuple[int, int, int, int]:  # noqa: C901 - the grammar
+def _scan_record(scan: Scan, i: int, at: int, keys: int, is_trusted: bool) -> tuple[int, int, int, int]:  # noqa: C901 - the grammar
     """Returns its verdict, where it ended, and how many values and keys the batch then has."""
-    text, is_trusted, values = scan.text, scan.verdicts[i] == TRUSTED, scan.bounds[i]
+    text, values = scan.text, scan.bounds[i]
     verdict = ACCEPTED if byte_at(text, skip_space(text, at)) == _OPEN_OBJECT else DECLINED
     depth, members, level = 0, 0, scan.levels[0]
     level["depth"], level["scope"] = 0, FROM_ROOT
@@ -196,11 +197,13 @@ def _set_absent(scan: Scan, i: int) -> None:
         scan.parts[i, t]["start"], scan.parts[i, t]["stop"], scan.parts[i, t]["depth"] = 0, _NULL_BYTES, 0
 
 
-@kernel
-def scan_records(scan: Scan, limit_size: bool) -> tuple[int, int]:
+@fixed_kernel
+def scan_records(scan: Scan, route: int, limit_size: bool) -> tuple[int, int]:
     """Returns how many records were not accepted, and how many numbers have an unusual spelling."""
     start, keys, rejected, unusual = _NULL_BYTES + 1, 0, 0, 0
     scan.bounds[0] = 0
+    for at in range(0 if len(scan.trusted) == 1 and scan.trusted[0] else KEY_SET_SIZE):
+        scan.seen_keys[at]["record"] = 0
     for i in range(len(scan.lengths)):
         stop, verdict, values = start + scan.lengths[i], DECLINED, scan.bounds[i]
         _set_absent(scan, i)
@@ -208,13 +211,15 @@ def scan_records(scan: Scan, limit_size: bool) -> tuple[int, int]:
             start += REGISTRY_HEADER_BYTES
         else:
             start = max(start, read_word(scan.text, start, _BOM))
-        if scan.lengths[i] <= MAX_EVENT_BYTES or scan.verdicts[i] == TRUSTED or not limit_size:
-            verdict, at, values, keys = _scan_record(scan, i, start, keys)
+        is_trusted = scan.trusted[min(i, len(scan.trusted) - 1)]
+        if scan.lengths[i] <= MAX_EVENT_BYTES or is_trusted or not limit_size:
+            verdict, at, values, keys = _scan_record(scan, i, start, keys, is_trusted)
             verdict = DECLINED if verdict == ACCEPTED and at != stop else verdict
         if verdict != ACCEPTED:
             _set_absent(scan, i)
             values, rejected = scan.bounds[i], rejected + 1
         for v in range(scan.bounds[i], values):
             unusual += scan.values[np.uint64(v)]["form"] == UNUSUAL_NUMBER
-        scan.verdicts[i], scan.bounds[i + 1], start = verdict, values, stop + 1
+        scan.verdicts[i], scan.routes[i] = verdict, route if verdict == ACCEPTED else REFUSED
+        scan.bounds[i + 1], start = values, stop + 1
     return rejected, unusual

@@ -1,7 +1,6 @@
 """Python's mappings to an EventBatch."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -18,9 +17,11 @@ _MAX_CHECKED_OBJECTS = 1000  # on each level; a cycle can double them at every s
 
 def read_objects(items: Sequence[object], route: int, *, may_be_none: bool = False) -> EventBatch:
     """Each item is an event's features."""
-    with suppress(orjson.JSONEncodeError):  # most batches need none of the care in `to_json`
-        if {*map(type, items)} == {dict}:
+    if {*map(type, items)} == {dict}:
+        try:
             return read_features(list(map(orjson.dumps, items)), route, from_orjson=True)
+        except orjson.JSONEncodeError:
+            pass  # most batches need none of the care in `to_json`
     features, errors = [], {}
     for position, item in enumerate(items):
         try:

@@ -22,7 +22,7 @@ class Explanations:
 class Predictions:
     """A row for each event. Those of events that were not scored mean nothing."""
 
-    classes: list[str]
+    classes: tuple[str, ...]
     scores: Array  # events × classes
     top_classes: Array  # events × top, best first
     top_scores: Array

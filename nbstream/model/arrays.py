@@ -156,6 +156,8 @@ class Scratch(NamedTuple):
     scores: Array
     errors: Array
     # Explanations
+    contenders: Array  # the best two classes
+    contender_scores: Array
     reasons: Array
     reason_keys: Array
     reason_index: Array
@@ -237,6 +239,8 @@ def scratch_for(tables: Tables) -> Scratch:
         log_priors=np.empty(classes),
         scores=np.empty(classes),
         errors=np.empty(classes),
+        contenders=np.empty((1, 2), np.int32),
+        contender_scores=np.empty((1, 2)),
         reasons=np.empty(features, REASON),
         reason_keys=np.empty(features, np.uint64),
         reason_index=np.empty(8 * features, np.int32),

@@ -6,7 +6,7 @@ import numpy as np
 
 from nbstream.codecs.json_reader import read_features
 from nbstream.errors import BadEventError
-from nbstream.events.batch import LEARN, SCORE, Errors, EventBatch
+from nbstream.events.batch import BOTH, LEARN, REFUSED, SCORE, Errors, EventBatch
 from nbstream.events.limits import MAX_CLASSES
 from nbstream.events.predictions import LearningResult
 from nbstream.jit import ABSENT, Array
@@ -28,12 +28,14 @@ class Learner:
 
     def run(self, batch: EventBatch, ticks: Array, result: LearningResult, *, stop_at_error: bool = False) -> Errors:
         """Adds the events that were scored to `result`. Returns the refusals; those events changed nothing."""
-        store, count = self.store, len(batch)
+        store, count, routes = self.store, len(batch.routes), batch.routes.tolist()
         events = Events(batch.text, batch.values, batch.bounds, batch.routes)
-        weights = np.array([it or 1.0 for it in batch.weights]) if batch.weights else np.ones(count)
-        scored = np.full((count, 1), ABSENT, np.int32), np.zeros((count, 1)), np.zeros(count)
-        labels = Labels(np.empty(count, np.int32), weights, ticks, *scored)
-        is_scored = batch.routes & SCORE > 0
+        weights = np.array([it or 1.0 for it in batch.weights] if batch.weights else [1.0] * count)
+        scored = np.empty((count, 1), np.int32), np.zeros((count, 1)), np.zeros(count)
+        labels, scores_any = (
+            Labels(np.empty(count, np.int32), weights, ticks, *scored),
+            SCORE in routes or BOTH in routes,
+        )
         predictions: list[str | None] = []
         errors: Errors = {}
         position, is_resumed, names = 0, False, None
@@ -42,24 +44,22 @@ class Learner:
                 names, numbers = store.class_names, store.class_numbers
                 labels.classes[position:] = list(map(numbers.get, batch.labels[position:], repeat(ABSENT)))  # type: ignore[arg-type]
             status, position = learn_batch(store.tables, store.scratch, events, labels, position, is_resumed)
-            # Named now, since classes may get other numbers.
-            predictions += map(
-                (*names, None).__getitem__, labels.predictions[len(predictions) : position + 1, 0].tolist()
-            )
+            if scores_any:  # named now, since classes may get other numbers
+                predictions += map((*names, None).__getitem__, scored[0][len(predictions) : position + 1, 0].tolist())
             try:
                 is_resumed = status != learning.DONE and self._serve(status, batch, labels, position)
             except BadEventError as error:
-                if is_resumed and batch.routes[position] & LEARN:
+                if status == learning.NEEDS_ROOM:  # its class may have been admitted for it
                     self.rare.release(str(batch.labels[position]), *_kept(batch, labels, position)[:2])
                     self.rare.review()
-                errors[position], is_resumed, is_scored[position] = error.with_traceback(None), False, False
+                errors[position], is_resumed, routes[position] = error.with_traceback(None), False, REFUSED
             position += not is_resumed
-        if is_scored[:position].any():
-            chosen = is_scored[:position]
-            result.labels += compress(batch.labels, chosen.tolist())  # type: ignore[arg-type]
-            result.predictions += compress(predictions, chosen.tolist())
-            result.confidences += labels.confidences[:position, 0][chosen].tolist()
-            result.true_scores += labels.true_scores[:position][chosen].tolist()
+        if scores_any:
+            chosen = [it & SCORE for it in routes[:position]]
+            result.labels += compress(batch.labels, chosen)  # type: ignore[arg-type]
+            result.predictions += compress(predictions, chosen)
+            result.confidences += compress(labels.confidences[:, 0].tolist(), chosen)
+            result.true_scores += compress(labels.true_scores.tolist(), chosen)
         return errors
 
     def rare_classes(self, later: float = 0.0) -> list[RareClass]:

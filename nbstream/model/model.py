@@ -20,7 +20,7 @@ from nbstream.model.counts.store import Store
 from nbstream.model.features.extraction import Events, error_for
 from nbstream.model.learner import Learner
 from nbstream.model.methods.learning import CHECKED, FORGET
-from nbstream.model.methods.scoring import Output, score_batch
+from nbstream.model.methods.scoring import OUTCOME, Output, score_batch
 from nbstream.model.reports.fields import FieldSummary, TellingValue, describe_fields, telling_values
 from nbstream.model.reports.warnings import warnings_about
 from nbstream.model.settings import ModelSettings, differences
@@ -84,23 +84,19 @@ class Model:
 
     def predict(self, batch: EventBatch, top: int = 1, reasons: int = 0) -> Predictions:
         """Score the events that are routed to it, with their `top` classes and at most this many `reasons` each."""
-        store, count, classes = self._store, len(batch), len(self._store.class_names)
-        ranked, reasons = min(max(top, 2) if reasons else top, classes), min(reasons, ALL_REASONS)
-        out = Output(
-            np.zeros((count, classes)),
-            np.zeros((count, ranked), np.int32),
-            np.zeros((count, ranked)),
-            np.empty(count, np.int8),
-            np.empty(min(count * reasons, 2 * len(batch.text) + count * int(store.header["pairs"])), REASON),
-            np.empty(count + 1, np.int64),
-        )
+        store, count, classes = self._store, len(batch.routes), len(self._store.class_names)
+        ranked, reasons = (count, min(top, classes)), min(reasons, ALL_REASONS)
+        room = min(count * reasons, 2 * len(batch.text) + count * MAX_PAIRS)
+        scores, top_classes, top_scores = np.zeros((count, classes)), np.zeros(ranked, np.int32), np.zeros(ranked)
+        out = Output(scores, top_classes, top_scores, np.empty(count + 1, OUTCOME), np.empty(room, REASON))
         events = Events(batch.text, batch.values, batch.bounds, batch.routes)
-        faulty, values, unseen_values = score_batch(store.tables, store.scratch, events, out, reasons)
-        for position in np.flatnonzero(out.faults).tolist() if faulty else ():
-            batch.refuse(position, error_for(out.faults[position]))
-        best = (it if ranked <= top else it[:, :top].copy() for it in (out.top_classes, out.top_scores))
-        explanations = self._named(out.reasons[: out.reason_bounds[-1]], out.reason_bounds) if reasons else None
-        return Predictions(self.classes, out.scores, *best, self.trained, values, unseen_values, explanations)  # type: ignore[call-arg, arg-type]
+        faulty, trained, values, unseen_values = score_batch(store.tables, store.scratch, events, out, reasons)
+        for position in np.flatnonzero(out.outcomes["fault"][:-1]).tolist() if faulty else ():
+            batch.refuse(position, error_for(out.outcomes["fault"][position]))
+        explanations = self._named(out.reasons, out.outcomes["first_reason"].copy()) if reasons else None
+        return Predictions(
+            store.class_names, scores, top_classes, top_scores, trained, values, unseen_values, explanations
+        )
 
     def learn(self, batch: EventBatch) -> LearningResult:
         """Learn the events that are routed to it. Those routed to be scored are scored first, one by one."""
@@ -108,7 +104,7 @@ class Model:
         if self.settings.revisions:
             self._decay = self._corrector.learn(batch, self._decay, result)
             return result
-        ticks = np.full(len(batch), self._decay.start)
+        ticks = np.array([self._decay.start] * len(batch.routes))
         if self.settings.half_life:
             learned = np.flatnonzero(batch.routes & LEARN)
             times = [batch.times[it] for it in learned.tolist()] if batch.times else [None] * len(learned)
@@ -175,5 +171,6 @@ class Model:
         return replace(batch, labels=list(map(aliases.get, batch.labels, batch.labels))) if aliases else batch  # type: ignore[arg-type]
 
     def _named(self, reasons: Array, bounds: Array) -> Explanations:
+        reasons = reasons[: bounds[-1]]
         groups, reasons["name"] = np.unique(reasons["name"], return_inverse=True)
         return Explanations(list(map(self._store.group_name, groups.tolist())), reasons, bounds)

@@ -38,11 +38,11 @@ class BatchHistogram(Collector):
 class PredictionCounts(Collector):
     def __init__(self) -> None:
         self._by_name: Counter[str] = Counter()
-        self._classes: list[str] = []
+        self._classes: Sequence[str] = ()
         self._by_number = np.zeros(1 + MAX_CLASSES, np.int64)  # abstentions, then the classes
         self._lock = threading.Lock()
 
-    def count(self, classes: list[str], labels: Array) -> None:
+    def count(self, classes: Sequence[str], labels: Array) -> None:
         with self._lock:
             if classes != self._classes:
                 self._settle()

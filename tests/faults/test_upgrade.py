@@ -1,27 +1,19 @@
 """A rolling upgrade from the real 0.1.0, and back, on one location."""
 
 import subprocess
-import sys
 from collections import Counter
 
 import pytest
 
-from tests.deploy.files import ROOT
 from tests.support.events import labelled, questions
 from tests.support.needs import missing
 from tests.support.processes import environment
-
-RELEASE = "0651860"
+from tests.support.release import released_nbstream
 
 
 @pytest.fixture
 def old_nbstream(tmp_path):
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, "nbstream"], capture_output=True)
-    if archive.returncode:
-        missing("this checkout lacks the history of 0.1.0")
-    (folder := tmp_path / "0.1.0").mkdir()
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return [sys.executable, "-c", f"import sys; sys.path.insert(0, '{folder}'); import nbstream.cli as it; it.main()"]
+    return released_nbstream(tmp_path / "0.1.0") or missing("this checkout lacks the history of 0.1.0")
 
 
 @pytest.mark.long  # it compiles 0.1.0

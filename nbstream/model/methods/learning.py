@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from nbstream.events.batch import LEARN, SCORE
-from nbstream.jit import ABSENT, Array, inline, kernel, step
+from nbstream.jit import ABSENT, Array, fixed_kernel, inline, step
 from nbstream.model.arrays import WEIGHTED, Scratch, Tables
 from nbstream.model.counts.counting import add, advance, mass_of, missing_rows, release_emptied, restore, subtract
 from nbstream.model.counts.sample import offer, withdraw
@@ -91,7 +91,7 @@ def _forget(tables: Tables, scratch: Scratch, labels: Labels, i: int, is_checked
     return DONE if tables.classes[label]["events"] else CLASSES_NEED_REVIEW
 
 
-@kernel
+@fixed_kernel
 def learn_batch(
     tables: Tables, scratch: Scratch, events: Events, labels: Labels, first: int, is_resumed: bool
 ) -> tuple[int, int]:
@@ -103,6 +103,8 @@ def learn_batch(
     event["epoch"] += 1
     for i in range(first, len(events.routes)):
         route, label, is_new = events.routes[i], labels.classes[i], i > first or not is_resumed
+        if is_new:
+            labels.predictions[i, 0] = ABSENT
         if not route & (SCORE | LEARN | FORGET):
             continue
         is_tested = is_new and route & SCORE > 0 and tables.header[0]["classes"] > 0

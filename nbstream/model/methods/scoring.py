@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from nbstream.events.batch import SCORE
-from nbstream.jit import ABSENT, Array, inline, kernel, step
+from nbstream.jit import ABSENT, Array, fixed_kernel, inline, record_type, step
 from nbstream.model.arrays import BAYES, CATEGORY, NUMBER, WEIGHTED, WORDS, Scratch, Tables
 from nbstream.model.features.bins import build_features
 from nbstream.model.features.extraction import FINE, Events, extract
 from nbstream.model.methods.explaining import explain
 from nbstream.model.methods.textbook import score_bayes, score_frequency, set_priors
 from nbstream.model.methods.weighted import score_weighted
+
+OUTCOME = record_type(first_reason="i8", fault="i8")
 
 
 class Output(NamedTuple):
@@ -20,9 +22,8 @@ class Output(NamedTuple):
     scores: Array
     top_classes: Array
     top_scores: Array
-    faults: Array
+    outcomes: Array  # one more than there are events
     reasons: Array
-    reason_bounds: Array
 
 
 @step
@@ -66,17 +67,19 @@ def _count_values(tables: Tables, scratch: Scratch) -> tuple[int, int]:
     return values, unseen
 
 
-@kernel
-def score_batch(tables: Tables, scratch: Scratch, events: Events, out: Output, reasons: int) -> tuple[int, int, int]:
-    """Returns how many events had a fault, how many values the others have, and how many of those were never seen."""
+@fixed_kernel
+def score_batch(
+    tables: Tables, scratch: Scratch, events: Events, out: Output, reasons: int
+) -> tuple[int, int, int, int]:
+    """Returns how many events had a fault, the events learned, the values scored, and those never seen before."""
     classes = tables.header[0]["classes"]
     set_priors(tables, scratch)
-    faulty = values = unseen_values = out.reason_bounds[0] = 0
+    faulty = values = unseen_values = explained = 0
     for i in range(len(events.routes)):
-        out.faults[i] = extract(tables, scratch, events, i, True) if events.routes[i] == SCORE else FINE
-        out.reason_bounds[i + 1] = out.reason_bounds[i]
-        if out.faults[i] != FINE or events.routes[i] != SCORE:
-            faulty += out.faults[i] != FINE
+        fault = extract(tables, scratch, events, i, True) if events.routes[i] == SCORE else FINE
+        out.outcomes[i]["first_reason"], out.outcomes[i]["fault"] = explained, fault
+        if fault != FINE or events.routes[i] != SCORE:
+            faulty += fault != FINE
             continue
         build_features(tables, scratch, False)
         score_features(tables, scratch)
@@ -86,7 +89,8 @@ def score_batch(tables: Tables, scratch: Scratch, events: Events, out: Output, r
         known = _count_values(tables, scratch)
         values, unseen_values = values + known[0], unseen_values + known[1]
         if reasons and classes > 1:
-            room = out.reasons[out.reason_bounds[i] : out.reason_bounds[i] + reasons]
-            winner, rival = out.top_classes[i, 0], out.top_classes[i, 1]
-            out.reason_bounds[i + 1] += explain(tables, scratch, events.text, winner, rival, room)
-    return faulty, values, unseen_values
+            rank(scratch.scores, classes, scratch.contenders, scratch.contender_scores, 0)
+            room, winner, rival = out.reasons[explained:][:reasons], scratch.contenders[0, 0], scratch.contenders[0, 1]
+            explained += explain(tables, scratch, events.text, winner, rival, room)
+    out.outcomes[len(events.routes)]["first_reason"] = explained
+    return faulty, tables.header[0]["trained"], values, unseen_values

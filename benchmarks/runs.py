@@ -31,7 +31,7 @@ class Work(NamedTuple):
         return Work(*(now - then for now, then in zip(self, earlier, strict=True)))
 
 
-class Heat:
+class Run:
     def __init__(self, site: Topics, worker: WorkerProcess, workload: Workload) -> None:
         self._site, self._worker, self._workload = site, worker, workload
 

@@ -42,6 +42,8 @@ class Ratio(NamedTuple):
 _TABULAR = ("adult", "mushroom")
 _TITLES = {"score": "Scoring", "train": "Training (test, then train)", "both": "Scoring and training, one to one"}
 _RATIOS = (
+    Ratio("cost of scoring, over 0.1.0's", "score", "0.1.0", "nbstream", at_most(2 / 3)),
+    Ratio("cost of training, over 0.1.0's", "train", "0.1.0", "nbstream"),
     Ratio("scoring, against Quix Streams", "score", "nbstream", "quix", at_least(10)),
     Ratio("with kafka-python, against Quix Streams", "score", "kafka-python", "quix", at_least(2)),
     Ratio("cost of scoring, over the floor", "score", "floor", "nbstream", at_most(2), _TABULAR),
