@@ -45,7 +45,8 @@ def kernel(function: Function) -> Function:
 
 def fixed_kernel(function: Function) -> Function:
     """A kernel whose arguments always have the same types. Checking them would cost more than scoring an event."""
-    dispatcher, entry_points = cast("Any", kernel(function)), []
+    dispatcher: Any = kernel(function)
+    entry_points: list[Callable[..., object]] = []
 
     def call(*arguments: object) -> object:
         if not entry_points:

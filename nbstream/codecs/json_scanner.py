@@ -25,7 +25,7 @@ from nbstream.codecs.json_tokens import (
 from nbstream.events.batch import NOT_PLAIN, PLAIN, REFUSED, UNUSUAL_NUMBER
 from nbstream.events.limits import MAX_DEPTH, MAX_EVENT_BYTES
 from nbstream.hashing import EMPTY_HASH, combine, extend, hash_of
-from nbstream.jit import ABSENT, Array, Record, fixed_kernel, inline, record_type, step
+from nbstream.jit import ABSENT, Array, Record, fixed_kernel, inline, record_type
 
 ACCEPTED, DECLINED, TOO_DEEP = range(3)  # a record that is declined goes to orjson
 # Where a path starts. No path leads into an array.
@@ -119,7 +119,7 @@ def _find_target(scan: Scan, record: int, level: Record, path: np.uint64, depth:
     return ABSENT, False
 
 
-@step
+@inline
 def _scan_record(scan: Scan, i: int, at: int, keys: int, is_trusted: bool) -> tuple[int, int, int, int]:  # noqa: C901 - the grammar
     """Returns its verdict, where it ended, and how many values and keys the batch then has."""
     text, values = scan.text, scan.bounds[i]

@@ -71,7 +71,7 @@ def convert(learner: Learner, revisions: Revisions, decay: Decay, before: ModelS
         store.set_samples(store.samples[:0], store.tables.arena)
         store.tables.classes["sampled_weight"] = store.header["faded_events"] = 0
     elif has_changed:
-        retune(store.tables, store.scratch, len(store.samples))
+        retune(*store.arrays, len(store.samples))
     if before.plain()["half_life"] == after.plain()["half_life"]:
         return decay
     return Decay(start=float(store.header["now"]), faded_events=events)  # what has faded stays faded

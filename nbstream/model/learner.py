@@ -43,13 +43,14 @@ class Learner:
             if names is not store.class_names:
                 names, numbers = store.class_names, store.class_numbers
                 labels.classes[position:] = list(map(numbers.get, batch.labels[position:], repeat(ABSENT)))  # type: ignore[arg-type]
-            status, position = learn_batch(store.tables, store.scratch, events, labels, position, is_resumed)
+            admitted = position if is_resumed else None
+            status, position = learn_batch(*store.arrays, events, labels, position, is_resumed)
             if scores_any:  # named now, since classes may get other numbers
                 predictions += map((*names, None).__getitem__, scored[0][len(predictions) : position + 1, 0].tolist())
             try:
                 is_resumed = status != learning.DONE and self._serve(status, batch, labels, position)
             except BadEventError as error:
-                if status == learning.NEEDS_ROOM:  # its class may have been admitted for it
+                if position == admitted and routes[position] & LEARN:  # its class may be new
                     self.rare.release(str(batch.labels[position]), *_kept(batch, labels, position)[:2])
                     self.rare.review()
                 errors[position], is_resumed, routes[position] = error.with_traceback(None), False, REFUSED

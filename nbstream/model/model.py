@@ -90,7 +90,7 @@ class Model:
         scores, top_classes, top_scores = np.zeros((count, classes)), np.zeros(ranked, np.int32), np.zeros(ranked)
         out = Output(scores, top_classes, top_scores, np.empty(count + 1, OUTCOME), np.empty(room, REASON))
         events = Events(batch.text, batch.values, batch.bounds, batch.routes)
-        faulty, trained, values, unseen_values = score_batch(store.tables, store.scratch, events, out, reasons)
+        faulty, trained, values, unseen_values = score_batch(*store.arrays, events, out, reasons)
         for position in np.flatnonzero(out.outcomes["fault"][:-1]).tolist() if faulty else ():
             batch.refuse(position, error_for(out.outcomes["fault"][position]))
         explanations = self._named(out.reasons, out.outcomes["first_reason"].copy()) if reasons else None

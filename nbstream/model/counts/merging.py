@@ -29,7 +29,7 @@ def merge_into(store: Store, other: Store) -> None:
     store.recount_values()
     if store.settings.method == "weighted":
         _mix_samples(store, other, classes, groups, share=own_events / max(1, store.header["trained"]))
-        retune(store.tables, store.scratch, len(store.samples))
+        retune(*store.arrays, len(store.samples))
 
 
 def _match_groups(store: Store, other: Store) -> Array:

@@ -1,14 +1,17 @@
 """The store: the kernels' tables, the names of their classes and fields, and room for more rows."""
 
+from typing import Any
+
 import numpy as np
 
 from nbstream.errors import BadEventError
 from nbstream.hashing import index_of
 from nbstream.jit import ABSENT, Array, Record
 from nbstream.model import arrays
-from nbstream.model.arrays import GROUPS_PER_FIELD, MAX_PAIRS, Tables, empty_tables, resized, scratch_for
+from nbstream.model.arrays import GROUPS_PER_FIELD, MAX_PAIRS, Scratch, Tables, empty_tables, resized, scratch_for
 from nbstream.model.counts.eviction import choose_victims, close_gaps
 from nbstream.model.counts.sample import MAX_SAMPLES, packed, take_fingerprints
+from nbstream.model.references import reference
 from nbstream.model.settings import ModelSettings
 
 _METHODS = {"weighted": arrays.WEIGHTED, "bayes": arrays.BAYES, "frequency": arrays.FREQUENCY}
@@ -29,6 +32,7 @@ class Store:
         self.field_names: list[str] = []
         self.field_numbers: dict[int, int] = {}  # by the hash of the name
         self._shares_rows = False
+        self._references: tuple[Any, Any] = None, None
         self.tables = empty_tables()
         self.header: Record = self.tables.header[0]
         self.header["method"], self.header["alpha"] = _METHODS[settings.method], settings.alpha
@@ -40,6 +44,13 @@ class Store:
     def adopt(self, tables: Tables) -> None:
         """Take over tables with another amount of room for classes or fields."""
         self.tables, self.scratch = tables, scratch_for(tables)
+
+    @property
+    def arrays(self) -> tuple[Tables, Scratch]:
+        """The first two arguments of a kernel."""
+        tables, scratch = self._references
+        self._references = reference(self.tables, tables), reference(self.scratch, scratch)
+        return self._references
 
     def max_rows(self, width: int | None = None) -> int:
         """With room for this many classes, or as at present."""
@@ -91,7 +102,7 @@ class Store:
         samples = resized(samples, min(2 * count + 64, MAX_SAMPLES + 1), count)
         self.tables = self.tables._replace(samples=samples, fingerprints=np.zeros(len(samples), np.uint64), arena=arena)
         self.header["samples"], self.header["sampled_tokens"], self.header["arena_end"] = count, used, used
-        take_fingerprints(self.tables)
+        take_fingerprints(self.arrays[0])
 
     def share_rows(self) -> dict[str, Array]:
         """The parts of the rows that only `remove_rows` overwrites. It will copy them first."""
