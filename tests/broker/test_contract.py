@@ -1,9 +1,11 @@
 """What the worker relies on. Both clients pass the same tests on a real broker."""
 
 import threading
+from contextlib import closing
 
 import pytest
 from confluent_kafka import Producer
+from kafka import KafkaProducer
 from kafka.partitioner import murmur2
 
 from nbstream.broker.interface import OffsetLostError
@@ -45,6 +47,20 @@ def test_a_record_keeps_its_parts_and_keys_go_where_java_puts_them(site, cluster
         records = read(reader, len(keys) + 1)
     assert {it.key: it.partition for it in records} == {key: (murmur2(key) & 0x7FFFFFFF) % 5 for key in [*keys, b"k"]}
     assert [(it.value, it.headers) for it in records if it.headers] == [(b"headed", [("trace", b"1")])]
+
+
+def test_librdkafka_drops_headers_whose_name_is_not_utf8_however_often_they_are_read(one_site):
+    class Latin1(str):
+        def encode(self, *_):
+            return super().encode("latin-1")
+
+    topic = one_site.create().topics["score"]
+    with closing(KafkaProducer(bootstrap_servers=one_site.bootstrap)) as producer:
+        producer.send(topic, b"x", headers=[(Latin1("é"), b"1")]).get(30)
+    with connect(one_site, "librdkafka") as cluster, cluster.log_reader(topic) as reader:
+        reader.add({0: 0})
+        records = wait_for(lambda: reader.poll(1, 0.05))
+    assert not any(records.headers() + records.headers())
 
 
 def test_a_time_gives_the_first_offset_at_or_after_it_or_else_the_end(site, cluster):

@@ -53,9 +53,8 @@ def test_memory_stays_within_the_allowance_on_a_compressed_backlog(site):
     check_peak_memory(site, send_to_both(site, values, **{"compression.type": "zstd", "linger.ms": 100}))
 
 
-@pytest.mark.parametrize(
-    "kind", ["junk", *(pytest.param(it, marks=pytest.mark.long) for it in ("empty objects", "text", "too many words"))]
-)
+@pytest.mark.long
+@pytest.mark.parametrize("kind", ["empty objects", "text", "too many words", "junk"])
 def test_memory_stays_within_the_allowance_on_a_flood_of_the_largest_events(site, kind):
     value = {
         "empty objects": b'{"label":"ham","features":{"a":[' + b",".join([b"{}"] * 333_000) + b"]}}",
@@ -64,6 +63,10 @@ def test_memory_stays_within_the_allowance_on_a_flood_of_the_largest_events(site
         "junk": b"x" * 1_000_000,  # each comes back whole, as a dead letter
     }[kind]
     check_peak_memory(site, send_to_both(site, [value] * 12))
+
+
+def test_refused_events_do_not_stay_in_memory(one_site):
+    check_peak_memory(one_site, send_to_both(one_site, [b"x" * 1_000_000] * 6))
 
 
 def test_results_keep_coming_when_slow_events_follow_fast_ones(one_site):

@@ -24,6 +24,7 @@ def _headers(message: Message) -> Any:
     try:
         return message.headers()
     except (SystemError, UnicodeDecodeError):  # a name that is not UTF-8
+        message.set_headers([])  # it keeps the half-built list, which would crash the process when next read
         return None
 
 
