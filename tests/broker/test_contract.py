@@ -56,11 +56,12 @@ def test_librdkafka_drops_headers_whose_name_is_not_utf8_however_often_they_are_
 
     topic = one_site.create().topics["score"]
     with closing(KafkaProducer(bootstrap_servers=one_site.bootstrap)) as producer:
-        producer.send(topic, b"x", headers=[(Latin1("é"), b"1")]).get(30)
+        for _ in range(100):  # enough for Python to optimise the call
+            producer.send(topic, b"x", headers=[(Latin1("é"), b"1")]).get(30)
     with connect(one_site, "librdkafka") as cluster, cluster.log_reader(topic) as reader:
         reader.add({0: 0})
-        records = wait_for(lambda: reader.poll(1, 0.05))
-    assert not any(records.headers() + records.headers())
+        batches = [wait_for(lambda: reader.poll(1, 0.05)) for _ in range(100)]
+    assert not any(headers for it in batches for headers in it.headers() + it.headers())
 
 
 def test_a_time_gives_the_first_offset_at_or_after_it_or_else_the_end(site, cluster):

@@ -1,6 +1,7 @@
 """What the consumers share, and the one that is in no group."""
 
 from contextlib import suppress
+from operator import methodcaller
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, Message
@@ -19,10 +20,13 @@ from nbstream.broker.interface import (
 from nbstream.broker.librdkafka.calls import Config, failure, partition_list, trying, within
 from nbstream.errors import BrokerError
 
+# It can return with an exception set. Python does not notice that in a plain call that it has optimised.
+_READ_HEADERS = methodcaller("headers")
+
 
 def _headers(message: Message) -> Any:
     try:
-        return message.headers()
+        return _READ_HEADERS(message)
     except (SystemError, UnicodeDecodeError):  # a name that is not UTF-8
         message.set_headers([])  # it keeps the half-built list, which would crash the process when next read
         return None
