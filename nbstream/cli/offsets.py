@@ -48,4 +48,4 @@ def _time(option: str, text: str) -> datetime:
 
 
 def _milliseconds(time: datetime) -> int:
-    return round(time.timestamp() * 1000)
+    return max(0, round(time.timestamp() * 1000))  # Kafka gives negative times other meanings

@@ -1,6 +1,7 @@
 """A file's events as records in the topics' own envelope."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from nbstream.cli.inputs import Inputs
@@ -18,46 +19,72 @@ class Outgoing(NamedTuple):
     value: bytes
 
 
+class _Event(NamedTuple):
+    features: dict[str, Any] | None  # None in a correction that has only an id and a label
+    id: object
+    label: str | None  # None withdraws the event
+    weight: float | None
+
+
 def outgoing(inputs: Inputs, file: str, target: Envelope, *, with_labels: bool) -> Iterator[list[Outgoing]]:
     """A line that already has that envelope goes as it is, with whatever else it holds."""
     for lines in inputs.batches(file, needs_label=with_labels):
         source = lines.envelope.paths
-        batch = _labelled(lines, inputs.model_settings.revisions > 0) if with_labels else lines.to_score()
+        events = _to_learn(lines, inputs.model_settings.revisions > 0) if with_labels else _events(lines.to_score())
         goes_as_it_is = source == target.paths and not (lines.is_csv or inputs.ignored)
-        ids = values_of(batch.text, batch.parts["id"])
-        features = [] if goes_as_it_is else values_of(batch.text, batch.parts["features"])
-        hidden = {source.within_features(it) for it in source[1:] if it}
-
-        def is_left_out(name: str, hidden: set[str | None] = hidden) -> bool:
-            return name in hidden or (bool(inputs.ignored) and inputs.is_ignored(name))
-
-        records = []
-        for at in (it for it in range(len(batch)) if it not in batch.errors):
+        is_left_out = partial(_is_left_out, inputs, {source.within_features(it) for it in source[1:] if it})
+        records, errors = [], {}
+        for line, text, event in zip(lines.lines, lines.records, events, strict=True):
+            if isinstance(event, BadEventError):
+                errors[line] = event
+                continue
             try:
-                if goes_as_it_is:
-                    value = lines.records[at].strip()
-                else:
-                    kept = _without(features[at], is_left_out) if batch.parts["features"]["depth"][at] else None
-                    value = dumps(_event(target.paths, batch, at, kept, ids[at]))
-                records.append(Outgoing(lines.lines[at], None if ids[at] is None else str(ids[at]).encode(), value))
+                value = text.strip() if goes_as_it_is else _record(target.paths, event, is_left_out, with_labels)
+                records.append(Outgoing(line, _key(event.id), value))
             except BadEventError as error:
-                batch.refuse(at, error)
-        inputs.report(lines.lines, batch.errors)
+                errors[line] = error
+        inputs.report_lines(errors)
         yield records
 
 
-def _labelled(lines: FileBatch, revisable: bool) -> EventBatch:
-    """An id with only a label is a correction, whether or not this command has been told of `model.revisions`."""
-    batch, corrections = lines.to_learn(revisable=False), lines.to_learn(revisable=True)
-    has_features = corrections.parts["features"]["depth"] > 0
-    # A CSV row with blank cells is an event with nothing in it, unless the file has no other columns.
-    may_be_bare = revisable or not (lines.is_csv and len(batch.values))
-    is_correction = (corrections.parts["id"]["start"] > 0) & (revisable | (~has_features & may_be_bare))
-    batch.labels = [corrections.labels[at] if it else batch.labels[at] for at, it in enumerate(is_correction)]
-    batch.parts["features"]["depth"][is_correction & ~has_features] = 0
-    batch.errors = {at: it for at, it in batch.errors.items() if not is_correction[at]}
-    batch.errors |= {at: it for at, it in corrections.errors.items() if is_correction[at]}
-    return batch
+def _to_learn(lines: FileBatch, has_revisions: bool) -> list[_Event | BadEventError]:
+    """An id with no features is a correction, whether or not this command has been told of `model.revisions`.
+
+    An id with features and a null label is one only under that setting. Without it, the event just has no label yet.
+    """
+    revisable = lines.to_learn(revisable=True)
+    has_id, has_features = revisable.parts["id"]["start"] > 0, revisable.parts["features"]["depth"] > 0
+    may_correct = has_id & (has_revisions | ~has_features)
+    readings = zip(may_correct, _events(revisable), _events(lines.to_learn(revisable=False)), strict=True)
+    return [correction if is_correction else event for is_correction, correction, event in readings]
+
+
+def _events(batch: EventBatch) -> list[_Event | BadEventError]:
+    spans, blanks = batch.parts["features"], [None] * len(batch)
+    features = [it if depth else None for it, depth in zip(values_of(batch.text, spans), spans["depth"], strict=True)]
+    ids = values_of(batch.text, batch.parts["id"])
+    events = map(_Event, features, ids, batch.labels or blanks, batch.weights or blanks)
+    return [batch.errors.get(position, event) for position, event in enumerate(events)]
+
+
+def _key(event_id: object) -> bytes | None:
+    return None if event_id is None else event_id.encode() if isinstance(event_id, str) else dumps(event_id)
+
+
+def _record(paths: Paths, event: _Event, is_left_out: Callable[[str], bool], with_label: bool) -> bytes:
+    features = _without(event.features, is_left_out)
+    record = features or {} if paths.is_flat else {}
+    nested = None if paths.is_flat else features
+    for path, value in ((paths.features, nested), (paths.id, event.id), (paths.weight, event.weight)):
+        if path and value is not None:
+            _place(record, path, value)
+    if with_label:
+        _place(record, paths.label, event.label)  # also if it is null
+    return dumps(record)
+
+
+def _is_left_out(inputs: Inputs, envelope_names: set[str | None], name: str) -> bool:
+    return name in envelope_names or (bool(inputs.ignored) and inputs.is_ignored(name))
 
 
 def _without(value: Any, is_left_out: Callable[[str], bool], prefix: str = "") -> Any:
@@ -68,21 +95,6 @@ def _without(value: Any, is_left_out: Callable[[str], bool], prefix: str = "") -
     return {
         key: _without(it, is_left_out, f"{prefix}{key}.") for key, it in value.items() if not is_left_out(prefix + key)
     }
-
-
-def _event(paths: Paths, batch: EventBatch, at: int, features: dict[str, Any] | None, event_id: object) -> object:
-    event = features or {} if paths.is_flat else {}
-    weight = batch.weights[at] if batch.weights else None
-    for path, value in (
-        (None if paths.is_flat else paths.features, features),
-        (paths.id, event_id),
-        (paths.weight, weight),
-    ):
-        if path and value is not None:
-            _place(event, path, value)
-    if batch.labels:
-        _place(event, paths.label, batch.labels[at])  # also if null, which withdraws the event
-    return event
 
 
 def _place(event: dict[str, Any], path: str, value: object) -> None:

@@ -76,8 +76,11 @@ class Envelope:
             batch.weights = _checked(batch, values_of(batch.text, batch.parts["weight"]), self._weight)
         if revisable:
             self._check_ids(batch)
-            batch.ids = values_of(batch.text, batch.parts["id"])
-            if self.paths.is_flat:  # with only an id and a label, it is a correction
+            batch.ids = ids = values_of(batch.text, batch.parts["id"])
+            for position in batch.errors:  # its id may be any JSON, however deep
+                ids[position] = None
+            if any(map(self.paths.within_features, (self.paths.id, self.paths.label))):
+                # The object of features is then always there. A correction is one with no other value in it.
                 batch.parts["features"]["depth"][(np.diff(batch.bounds) == 0) & (batch.parts["id"]["start"] > 0)] = 0
         return batch
 
@@ -106,9 +109,12 @@ class Envelope:
         features = batch.parts["features"]
         for position in np.flatnonzero(batch.text[features["start"]] != _OPEN_OBJECT).tolist():
             is_null, features["depth"][position] = features["start"][position] == 0, 0
-            if not (is_null and may_be_null):
+            has_id = batch.parts["id"]["start"][position] > 0
+            if not (is_null and may_be_null and has_id):
                 problem = f"the event {'has no' if is_null else 'has no object as its'} {self.paths.features!r}"
                 cure = 'put the fields in an object there, or set events.features ("." for flat events)'
+                if is_null and batch.labels and has_id:
+                    cure += "; to correct an earlier event by its id, set model.revisions"
                 batch.refuse(position, BadEventError("missing_features", f"{problem}: {cure}"))
 
     def _labels(self, batch: EventBatch, may_be_null: bool) -> list[Any]:

@@ -63,7 +63,7 @@ def read_batches(
             if re.match(pattern, start):
                 raise NbstreamError(problem)
         if start.lstrip().startswith(b"{") or re.search(r"\.(jsonl?|ndjson)(\.gz)?$", name):
-            yield from _json_batches(stream, nested, flat if may_be_flat else None)
+            yield from _json_batches(stream, nested, flat if may_be_flat else None, needs_label)
         else:
             yield from _csv_batches(io.TextIOWrapper(stream, "utf-8-sig", newline=""), flat, needs_label)
     except UnicodeDecodeError:
@@ -81,8 +81,11 @@ def _csv_batches(text: io.TextIOWrapper, flat: Envelope, needs_label: bool) -> I
         yield FileBatch(flat, records, errors, [line for line, _ in batch], is_csv=True)
 
 
-def _json_batches(stream: io.BufferedReader, nested: Envelope, flat: Envelope | None) -> Iterator[FileBatch]:
+def _json_batches(
+    stream: io.BufferedReader, nested: Envelope, flat: Envelope | None, needs_label: bool
+) -> Iterator[FileBatch]:
     envelope, first = None, 1
+    in_doubt = nested if needs_label else flat or nested  # read as flat, corrections would be learned as empty events
     for lines in _arrived_lines(stream):
         numbers: Sequence[int] = range(first, first + len(lines))
         first += len(lines)
@@ -91,7 +94,7 @@ def _json_batches(stream: io.BufferedReader, nested: Envelope, flat: Envelope | 
             lines = list(filter(bytes.strip, lines))
         if lines:
             envelope = envelope or (_likely_envelope(lines, nested, flat) if flat else nested)
-            yield FileBatch(envelope or flat or nested, lines, {}, numbers, is_csv=False)
+            yield FileBatch(envelope or in_doubt, lines, {}, numbers, is_csv=False)
 
 
 def _likely_envelope(lines: list[bytes], nested: Envelope, flat: Envelope) -> Envelope | None:

@@ -1,1 +1,1 @@
-"""The loop (`worker`) and its parts: restoring, training, scoring, dead letters, saving, and the topic monitor."""
+"""The loop (`worker`) and its parts: start-up, training, scoring, dead letters, saving, and the topic monitor."""

@@ -232,3 +232,28 @@ def test_inspect_shows_classes_fields_and_telling_values(run):
     kinds = {it["name"]: it["kind"] for it in summary["fields"] if it["kind"] != "pair"}
     assert kinds == {"text": "category, text", "country": "category", "size": "number", "known": "category"}
     assert ("country", "xx") in [(it["field"], it["value"]) for it in summary["telling_values"]["spam"]]
+
+
+def test_a_file_of_corrections_is_never_learned_as_empty_events(run, monkeypatch):
+    files = {"events": as_lines([{"id": 1, "a": "x", "label": "p"}]), "fixes": as_lines([{"id": 1, "label": "q"}])}
+    status, _, messages = run("train", *files, "--model", "model.nbs", **files)
+    assert (status, "set model.revisions" in messages, Classifier.load("model.nbs").classes) == (1, True, {"p": 1})
+    monkeypatch.setenv("NBSTREAM_MODEL__REVISIONS", "10")
+    assert run("train", *files, "--model", "model.nbs")[0] == 0
+    assert Classifier.load("model.nbs").classes == {"q": 1}
+
+
+@pytest.mark.parametrize(
+    ("labels", "cure", "setting", "value"),
+    [
+        (["spam", "Spam"], "merge them with model.aliases", "MODEL__ALIASES", '{"Spam": "spam"}'),
+        (["a", "b"] * 200 + [*range(40)], "events.label names the label", "EVENTS__LABEL", "kind"),
+    ],
+    ids=["twins", "one-off labels"],
+)
+def test_a_warning_about_labels_goes_with_its_cure(run, monkeypatch, labels, cure, setting, value):
+    data = as_lines([{"features": {}, "label": label, "kind": at % 2} for at, label in enumerate(labels)])
+    assert cure in run("train", "data", "--model", "model.nbs", data=data)[2]
+    monkeypatch.setenv(f"NBSTREAM_{setting}", value)
+    status, _, messages = run("train", "data", "--model", "model.nbs")
+    assert (status, "warning" in messages) == (0, False)

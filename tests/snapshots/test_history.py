@@ -178,3 +178,15 @@ def test_refused_credentials_are_an_error_and_never_an_empty_location(s3, monkey
     with pytest.raises(StorageError, match="403") as failure:
         History(location_at(s3.url)).entries()
     assert "wrong-secret" not in str(failure.value)
+
+
+def test_the_snapshot_that_a_skip_went_back_to_stays_for_a_week_while_old_replicas_prune(tmp_path):
+    history = History(location_at(str(tmp_path)))
+    add(history, 100, THEIRS)
+    before_the_skip = add(history, 40, becomes_newest=True)
+    for hours in range(1, 7 * 24 + 2):
+        assert before_the_skip in history.entries()
+        for generation in (OURS, THEIRS):
+            add(history, 100 + hours, generation, now := NOW + timedelta(hours=hours))
+            history.prune(generation, 1, now)
+    assert before_the_skip not in history.entries()

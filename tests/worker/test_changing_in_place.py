@@ -69,4 +69,5 @@ def test_mistakes_in_a_skip_or_a_span_of_time_are_named(one_site):
     assert "0:5-99, past the end" in site.run("check", training__skip="0:3-99").stdout
     assert "write a time such as" in site.run("offsets", "--since", "yesterday").stderr
     assert "holds no events" in site.run("offsets", "--since", "2999-01-01").stderr
+    assert '["0:0-4"]' in site.run("offsets", "--since", "1900-01-01").stdout
     assert "no readable snapshot" in site.run("snapshots").stderr

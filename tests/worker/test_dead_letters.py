@@ -81,3 +81,16 @@ def test_a_flood_of_bad_events_does_not_flood_the_log(one_site):
     worker = one_site.worker()
     worker.wait_until(lambda: worker.metric("dead_letters_total") == 40_000, "the dead letters")
     assert 2 <= worker.log.count("dead letter") <= 6
+
+
+def test_an_id_of_any_depth_is_a_dead_letter_under_revisions(fake_site):
+    fake_site.log.append(b'{"features": {}, "label": "p", "id": ' + b"[" * 1023 + b"]" * 1023 + b"}")
+    replica = fake_site.send("a").run(model={"revisions": 5})
+    assert (replica.classes, replica.metric("dead_letters_total", stream="train", reason="bad_id")) == ({"a": 1}, 1)
+
+
+def test_a_bare_label_for_an_unknown_id_is_not_learned_when_ids_are_among_the_features(fake_site):
+    events = [({"ref": 1, "a": "x"}, "p"), ({"ref": 1}, "q"), ({"ref": 2}, "r")]
+    fake_site.log += [json.dumps({"order": order, "label": label}).encode() for order, label in events]
+    replica = fake_site.run(model={"revisions": 5}, events={"features": "order", "id": "order.ref"})
+    assert (replica.classes, replica.metric("dead_letters_total", stream="train", reason="unknown_id")) == ({"q": 1}, 1)

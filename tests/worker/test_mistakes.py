@@ -46,6 +46,7 @@ def test_a_busy_port(one_site):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"cannot listen on 127.0.0.1:{port}" in only_message(one_site.worker(http__port=port))
+        one_site.create().worker(http__port=free_port()).not_ready("waiting for labels")
 
 
 def test_an_unwritable_snapshot_folder(one_site, tmp_path):
