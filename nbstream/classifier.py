@@ -147,7 +147,7 @@ class Classifier:
         names, reasons = predictions.explanations.names, predictions.explanations.reasons
         return [
             Reason(field=names[name], value=_value(batch, *spans), contribution=contribution)
-            for contribution, name, *spans in reasons.tolist()
+            for contribution, name, _, *spans in reasons.tolist()
         ]
 
     def merge(self, other: Self) -> None:

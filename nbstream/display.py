@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import orjson
 from rich import box
@@ -11,6 +12,14 @@ from rich.table import Table
 from rich.text import Text
 
 from nbstream.printable import printable
+
+NO_EVIDENCE = {
+    "clock": "runs like a clock",
+    "one value": "always the same value",
+    "no repeats": "values hardly repeat",
+    "unrelated": "no help so far",
+}
+_MAX_NAMES = 10
 
 
 def console() -> Console:
@@ -32,6 +41,14 @@ def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) 
 
 def percent(share: float) -> str:
     return "-" if math.isnan(share) else f"{share:.1%}"
+
+
+def without_evidence(fields: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """A line for each reason that gets no warning."""
+    for reason in ("one value", "unrelated"):
+        if names := [repr(it["name"]) for it in fields if it["no_evidence"] == reason]:
+            more = f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else ""
+            yield f"no evidence ({NO_EVIDENCE[reason]}): {', '.join(names[:_MAX_NAMES])}{more}"
 
 
 def print_json(value: object) -> None:

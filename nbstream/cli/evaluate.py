@@ -24,7 +24,7 @@ def evaluate(
     from importlib.util import find_spec
 
     from nbstream.cli.inputs import Inputs, say
-    from nbstream.display import print_json
+    from nbstream.display import print_json, without_evidence
     from nbstream.evaluation.prequential import test_then_train
     from nbstream.evaluation.report import Report
     from nbstream.events.batch import BOTH
@@ -37,6 +37,8 @@ def evaluate(
         for result, lines in test_then_train(model, inputs.labelled(file, BOTH), delay, shuffle=shuffle):
             report.add(result)
             inputs.report(lines, result.errors)
+    if report.warm_up and not report.quality.events:
+        raise NbstreamError(f"all {report.warm_up:,} events came before the first label: lower --delay")
     if not report.quality.events:
         raise NbstreamError("there is no labelled event to evaluate")
     summary: dict[str, Any] = report.summary(model) | {
@@ -44,12 +46,12 @@ def evaluate(
         "bad_lines": inputs.bad_lines,
     }
     (print_json if as_json else _show)(summary)
-    for warning in summary["warnings"]:
-        say(f"warning: {warning}")
+    for message in (*without_evidence(summary["fields"]), *(f"warning: {it}" for it in summary["warnings"])):
+        say(message)
     if plot:
         from nbstream.evaluation.plot import draw
 
-        if not draw(report, model, Path(file).name, plot):
+        if not draw(report, summary["fields"], Path(file).name, plot):
             say("warning: no font has some of the names' characters, so the plot shows boxes: install the Noto fonts")
     inputs.finish()
 
@@ -66,10 +68,10 @@ def _show(summary: dict[str, Any]) -> None:
     by_class = [(name, f"{it['events']:,}", percent(it["precision"]), percent(it["recall"])) for name, it in classes]
     coverage = [(it["min_confidence"], percent(it["coverage"]), percent(it["accuracy"])) for it in summary["coverage"]]
     extent = f" ({_MAX_CLASSES_SHOWN} of {len(classes)}; --json has all)" if len(classes) > _MAX_CLASSES_SHOWN else ""
+    title = f"{summary['events']:,} events, each scored before it was learned"
+    title += f", after {summary['warm_up']:,} with no label yet" if summary["warm_up"] else ""
     console().print(
-        table(
-            f"{summary['events']:,} events, each scored before it was learned", ("", ">accuracy", ">log loss"), overall
-        ),
+        table(title, ("", ">accuracy", ">log loss"), overall),
         table(f"By class{extent}", ("class", ">events", ">precision", ">recall"), by_class[:_MAX_CLASSES_SHOWN]),
         table("Choosing output.min_confidence", (">at least", ">answered", ">accuracy"), coverage),
     )

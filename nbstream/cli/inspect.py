@@ -5,6 +5,7 @@ import typer
 from nbstream.cli.options import Config, Json, settings_from
 
 _VALUES_PER_CLASS, _MAX_ROWS = 5, 30
+_FIELD_COLUMNS = ("read as", ">share of the evidence", ">values")
 
 
 def inspect(
@@ -40,6 +41,14 @@ def inspect(
     (print_json if as_json else _show)(summary)
 
 
+def _contribution(field: dict[str, Any]) -> str:
+    from nbstream.display import NO_EVIDENCE, percent
+
+    if field["no_evidence"]:
+        return f"none: {NO_EVIDENCE[field['no_evidence']]}"
+    return "" if field["contribution"] is None else percent(field["contribution"])
+
+
 def _show(summary: dict[str, Any]) -> None:
     from nbstream.display import console, percent, table
 
@@ -60,7 +69,10 @@ def _show(summary: dict[str, Any]) -> None:
     classes = [
         (name, f"{events:,}", percent(events / summary["trained"])) for name, events in summary["classes"].items()
     ]
-    fields = [(it["name"], it["kind"], f"{it['weight']:.2f}", f"{it['values']:,}") for it in summary["fields"]]
+    fields = [
+        (it["name"], ", ".join([it["kind"], *it["also_read_as"]]), _contribution(it), f"{it['values']:,}")
+        for it in summary["fields"]
+    ]
     pairs = [it for it in fields if it[1] == "pair"]
     telling = [
         (name, it["field"], it["value"], f"{it['events']:,.0f}", percent(it["share"]))
@@ -71,8 +83,8 @@ def _show(summary: dict[str, Any]) -> None:
     output.print(table("Model", ("", ""), facts))
     for title, columns, rows, limit in (
         ("Classes", ("class", ">events", ">share"), classes, _MAX_ROWS),
-        ("Fields", ("field", "kind", ">weight", ">values"), [it for it in fields if it[1] != "pair"], 2 * _MAX_ROWS),
-        ("Pairs", ("fields", "kind", ">weight", ">values"), pairs, _VALUES_PER_CLASS),
+        ("Fields", ("field", *_FIELD_COLUMNS), [it for it in fields if it[1] != "pair"], 2 * _MAX_ROWS),
+        ("Pairs", ("fields", *_FIELD_COLUMNS), pairs, _VALUES_PER_CLASS),
         ("Most telling values", ("class", "field", "value", ">events", ">in the class"), telling, _MAX_ROWS),
     ):
         if rows:

@@ -9,6 +9,7 @@ from nbstream.codecs.envelope import Envelope, Paths
 from nbstream.codecs.files import FileBatch
 from nbstream.codecs.json_fallback import dumps
 from nbstream.codecs.json_reader import values_of
+from nbstream.codecs.objects import without_fields
 from nbstream.errors import BadEventError
 from nbstream.events.batch import EventBatch
 
@@ -72,7 +73,7 @@ def _key(event_id: object) -> bytes | None:
 
 
 def _record(paths: Paths, event: _Event, is_left_out: Callable[[str], bool], with_label: bool) -> bytes:
-    features = _without(event.features, is_left_out)
+    features = without_fields(event.features, is_left_out)
     record = features or {} if paths.is_flat else {}
     nested = None if paths.is_flat else features
     for path, value in ((paths.features, nested), (paths.id, event.id), (paths.weight, event.weight)):
@@ -85,16 +86,6 @@ def _record(paths: Paths, event: _Event, is_left_out: Callable[[str], bool], wit
 
 def _is_left_out(inputs: Inputs, envelope_names: set[str | None], name: str) -> bool:
     return name in envelope_names or (bool(inputs.ignored) and inputs.is_ignored(name))
-
-
-def _without(value: Any, is_left_out: Callable[[str], bool], prefix: str = "") -> Any:
-    if isinstance(value, list):
-        return [_without(inner, is_left_out, prefix) for inner in value]
-    if not isinstance(value, dict):
-        return value
-    return {
-        key: _without(it, is_left_out, f"{prefix}{key}.") for key, it in value.items() if not is_left_out(prefix + key)
-    }
 
 
 def _place(event: dict[str, Any], path: str, value: object) -> None:

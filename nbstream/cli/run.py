@@ -6,6 +6,7 @@ from nbstream.errors import NbstreamError
 
 def run(config: Config = None) -> None:
     """Run the worker until SIGTERM or Ctrl-C."""
+    import faulthandler
     import logging
     import os
     import signal
@@ -18,6 +19,7 @@ def run(config: Config = None) -> None:
             signal.signal(number, handler)  # type: ignore[arg-type]
 
     on_signal(lambda *_: os._exit(0))  # until the loop starts, there is nothing to commit or save
+    faulthandler.enable()  # so that a crash in a library leaves a trace
     start_logging()
     log, stop = logging.getLogger(__name__), threading.Event()
 

@@ -17,6 +17,7 @@ def train(
 ) -> None:
     """Learn from files and write a snapshot."""
     from nbstream.cli.inputs import Inputs, say
+    from nbstream.display import without_evidence
     from nbstream.model.model import Model
     from nbstream.snapshots.files import check_replaceable, save_file
 
@@ -29,7 +30,8 @@ def train(
     if not model.trained:
         raise NbstreamError("there is no labelled event to learn, so no model was written")
     save_file(model, path)
-    for warning in model.warnings():
-        say(f"warning: {warning}")
+    fields = model.field_report()
+    for message in (*without_evidence(fields), *(f"warning: {it}" for it in model.warnings(fields))):
+        say(message)
     say(f"learned {model.trained:,} events of {len(model.classes)} classes into {path}")
     inputs.finish()

@@ -13,6 +13,7 @@ from nbstream.codecs.json_scanner import (
     KEY_SET_SIZE,
     LEVEL,
     MAX_NESTING,
+    MAY_WRAP,
     NOWHERE,
     NULL,
     SEEN_KEY,
@@ -60,7 +61,7 @@ def _read(
     records: Sequence[bytes | None], targets: Array, route: int, trusted: Array, *, limit_size: bool
 ) -> tuple[EventBatch, Array]:
     scan = _room_for(records, targets, trusted)
-    rejected, unusual = scan_records(scan, route, limit_size)
+    rejected, wrapping, unusual = scan_records(scan, route, limit_size)
     errors: Errors = {}
     if rejected:
         rewritten, trusted = list(records), np.resize(trusted, len(records))
@@ -71,9 +72,11 @@ def _read(
             except BadEventError as error:
                 errors[position] = BadEventError(error.reason, str(error))  # without frames that hold the record
         if len(errors) < len(declined):
-            _, unusual = scan_records(scan := _room_for(rewritten, targets, trusted), route, limit_size)
+            _, wrapping, unusual = scan_records(scan := _room_for(rewritten, targets, trusted), route, limit_size)
         errors |= {position: too_deep() for position in np.flatnonzero(scan.verdicts == TOO_DEEP).tolist()}
     batch = EventBatch(scan.text, scan.values[: scan.bounds.item(-1)], scan.keys, scan.bounds, scan.routes, errors)
+    if wrapping:
+        batch.may_wrap = np.flatnonzero(scan.verdicts == MAY_WRAP).tolist()
     if unusual:
         _respell_numbers(batch)
     return batch, scan.parts

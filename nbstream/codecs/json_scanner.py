@@ -12,6 +12,7 @@ from nbstream.codecs.json_tokens import (
     DOT,
     EXTREME,
     INVALID,
+    LOWER_CASE,
     MINUS,
     QUOTE,
     USUAL,
@@ -27,7 +28,7 @@ from nbstream.events.limits import MAX_DEPTH, MAX_EVENT_BYTES
 from nbstream.hashing import EMPTY_HASH, combine, extend, hash_of
 from nbstream.jit import ABSENT, Array, Record, fixed_kernel, inline, record_type
 
-ACCEPTED, DECLINED, TOO_DEEP = range(3)  # a record that is declined goes to orjson
+ACCEPTED, MAY_WRAP, DECLINED, TOO_DEEP = range(4)  # the second is accepted too; one that is declined goes to orjson
 # Where a path starts. No path leads into an array.
 FROM_ROOT, FROM_FEATURES, NOWHERE = range(3)
 FEATURES = 0  # the first target
@@ -36,14 +37,15 @@ REGISTRY_HEADER_BYTES = 5  # Confluent Schema Registry: a zero, then the schema'
 MAX_NESTING, KEY_SET_SIZE = 1024, 2048
 
 TARGET = record_type(path="u8", scope="i1", is_hidden="?")  # a part to find; a hidden one is never a feature
-LEVEL = record_type(path="u8", start="i4", key="i4", target="i4", depth="i2", closer="u1", scope="i1")
+LEVEL = record_type(path="u8", start="i4", key="i4", target="i4", items="i4", depth="i2", closer="u1", scope="i1")
 SEEN_KEY = record_type(code="u8", record="i8")
 
 _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_ARRAY, _CLOSE_ARRAY, _COMMA, _COLON = b"{}[],:"
 _TRUE, _FALSE, _NULL, _NAN, _INFINITY, _BOM = (
     np.frombuffer(it, np.uint8) for it in (b"true", b"false", NULL, b"NaN", b"Infinity", b"\xef\xbb\xbf")
 )
-_NULL_BYTES = len(NULL)
+_ALUE = np.frombuffer(b'alue"', np.uint8)
+_NULL_BYTES, _MAX_POSITION = len(NULL), 0xFFFF
 _MISSING = -1  # in place of a value's form
 
 
@@ -96,6 +98,15 @@ def _set_value(value: Record, text: Array, start: int, stop: int, code: np.uint6
 
 
 @inline
+def _may_be_json(text: Array, value: Record) -> bool:
+    """The two kinds of bracket differ as the two cases of a letter do."""
+    first = byte_at(text, value["start"])
+    return (
+        first | LOWER_CASE == _OPEN_OBJECT and byte_at(text, value["stop"] - 1) == first + _CLOSE_OBJECT - _OPEN_OBJECT
+    )
+
+
+@inline
 def _is_repeated(seen: Array, record: int, code: np.uint64) -> bool:
     at = np.int64(code >> np.uint64(32)) & (KEY_SET_SIZE - 1)
     while seen[np.uint64(at)]["record"] == record + 1:
@@ -125,7 +136,7 @@ def _scan_record(scan: Scan, i: int, at: int, keys: int, is_trusted: bool) -> tu
     text, values = scan.text, scan.bounds[i]
     verdict = ACCEPTED if byte_at(text, skip_space(text, at)) == _OPEN_OBJECT else DECLINED
     depth, members, level = 0, 0, scan.levels[0]
-    level["depth"], level["scope"] = 0, FROM_ROOT
+    level["depth"], level["scope"], level["items"] = 0, FROM_ROOT, 0
     path, key, target, is_hidden = EMPTY_HASH, ABSENT, ABSENT, False  # of the value that comes next
     if scan.targets[FEATURES]["scope"] == NOWHERE:  # the whole event is the features
         target, scan.parts[i, FEATURES]["depth"] = FEATURES, 1
@@ -141,11 +152,12 @@ def _scan_record(scan: Scan, i: int, at: int, keys: int, is_trusted: bool) -> tu
             level = scan.levels[np.uint64(depth)]
             level["path"] = extend(path, DOT) if is_object and depth > 1 else path
             level["start"], level["key"], level["target"] = start, key, target
+            level["items"] = 0 if is_object else outer["items"]  # a matrix is read row by row
             level["closer"], level["scope"] = (_CLOSE_OBJECT, outer["scope"]) if is_object else (_CLOSE_ARRAY, NOWHERE)
             level["depth"] = outer["depth"] + 1 if is_feature else 0
             if target == FEATURES and is_object:
                 level["path"], level["key"], level["depth"], level["scope"] = EMPTY_HASH, ABSENT, 1, FROM_FEATURES
-            verdict = TOO_DEEP if level["depth"] > MAX_DEPTH and verdict == ACCEPTED else verdict
+            verdict = TOO_DEEP if level["depth"] > MAX_DEPTH and verdict < DECLINED else verdict
             at, needs_comma = start + 1, False
         else:
             at, stop, code, form = _read_scalar(text, start, is_trusted)
@@ -154,10 +166,14 @@ def _scan_record(scan: Scan, i: int, at: int, keys: int, is_trusted: bool) -> tu
             if target != ABSENT:
                 part = scan.parts[i, target]
                 part["start"], part["stop"] = (0, _NULL_BYTES) if form == _MISSING else (start, stop + (byte == QUOTE))
+            level["items"] += level["closer"] == _CLOSE_ARRAY
             if is_feature and form != _MISSING:
                 value = scan.values[np.uint64(values)]
                 value["field"], value["key"] = combine(path, EMPTY_HASH), key
+                value["position"], value["is_unwrapped"] = min(level["items"], _MAX_POSITION), False
                 values += _set_value(value, text, start + (byte == QUOTE), stop, code, form)
+                if _may_be_json(text, value):
+                    verdict = max(verdict, MAY_WRAP)
 
         at = skip_space(text, at)
         while depth and byte_at(text, at) == level["closer"]:
@@ -165,7 +181,9 @@ def _scan_record(scan: Scan, i: int, at: int, keys: int, is_trusted: bool) -> tu
                 part = scan.parts[i, level["target"]]
                 part["start"], part["stop"] = level["start"], at + 1
             at, depth, needs_comma = skip_space(text, at + 1), depth - 1, True
-            level = scan.levels[np.uint64(depth)]
+            inner, level = level, scan.levels[np.uint64(depth)]
+            if inner["closer"] == level["closer"]:
+                level["items"] = inner["items"]
         if depth == 0:
             return verdict, at, values, keys
         if needs_comma:
@@ -185,6 +203,9 @@ def _scan_record(scan: Scan, i: int, at: int, keys: int, is_trusted: bool) -> tu
                 2 * members > KEY_SET_SIZE or _is_repeated(scan.seen_keys, i, combine(path, np.uint64(level["start"])))
             ):
                 return DECLINED, at, values, keys
+            is_in_list = level["depth"] > 2 and scan.levels[np.uint64(depth - 1)]["closer"] == _CLOSE_ARRAY
+            if is_in_list and read_word(text, start + 1, _ALUE) != INVALID:
+                verdict = max(verdict, MAY_WRAP)
             name = scan.keys[np.uint64(keys)]
             name["start"], name["stop"], name["parent"] = start, stop, key
             at, key, keys = skip_space(text, at) + 1, keys, keys + 1
@@ -198,9 +219,9 @@ def _set_absent(scan: Scan, i: int) -> None:
 
 
 @fixed_kernel
-def scan_records(scan: Scan, route: int, limit_size: bool) -> tuple[int, int]:
-    """Returns how many records were not accepted, and how many numbers have an unusual spelling."""
-    start, keys, rejected, unusual = _NULL_BYTES + 1, 0, 0, 0
+def scan_records(scan: Scan, route: int, limit_size: bool) -> tuple[int, int, int]:
+    """Returns how many records were not accepted, how many may wrap fields, and how many numbers are unusual."""
+    start, keys, rejected, wrapping, unusual = _NULL_BYTES + 1, 0, 0, 0, 0
     scan.bounds[0] = 0
     for at in range(0 if len(scan.trusted) == 1 and scan.trusted[0] else KEY_SET_SIZE):
         scan.seen_keys[at]["record"] = 0
@@ -214,12 +235,13 @@ def scan_records(scan: Scan, route: int, limit_size: bool) -> tuple[int, int]:
         is_trusted = scan.trusted[min(i, len(scan.trusted) - 1)]
         if scan.lengths[i] <= MAX_EVENT_BYTES or is_trusted or not limit_size:
             verdict, at, values, keys = _scan_record(scan, i, start, keys, is_trusted)
-            verdict = DECLINED if verdict == ACCEPTED and at != stop else verdict
-        if verdict != ACCEPTED:
+            verdict = DECLINED if verdict < DECLINED and at != stop else verdict
+        wrapping += verdict == MAY_WRAP
+        if verdict >= DECLINED:
             _set_absent(scan, i)
             values, rejected = scan.bounds[i], rejected + 1
         for v in range(scan.bounds[i], values):
             unusual += scan.values[np.uint64(v)]["form"] == UNUSUAL_NUMBER
-        scan.verdicts[i], scan.routes[i] = verdict, route if verdict == ACCEPTED else REFUSED
+        scan.verdicts[i], scan.routes[i] = verdict, route if verdict < DECLINED else REFUSED
         scan.bounds[i + 1], start = values, stop + 1
-    return rejected, unusual
+    return rejected, wrapping, unusual

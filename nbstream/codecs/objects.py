@@ -1,6 +1,6 @@
 """Python's mappings to an EventBatch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -45,6 +45,18 @@ def to_json(item: object) -> bytes:
         if _is_too_deep(item):
             raise too_deep() from None
         raise BadEventError("bad_features", f"the features must be JSON values: {error}") from None
+
+
+def without_fields(value: Any, is_left_out: Callable[[str], bool], prefix: str = "") -> Any:
+    if isinstance(value, list):
+        return [without_fields(inner, is_left_out, prefix) for inner in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: without_fields(it, is_left_out, f"{prefix}{key}.")
+        for key, it in value.items()
+        if not is_left_out(prefix + key)
+    }
 
 
 def _is_too_deep(item: object) -> bool:

@@ -1,4 +1,4 @@
-"""An evaluation as a picture: the learning curve, calibration, the confusion matrix and the fields' weights."""
+"""An evaluation as a picture: the learning curve, calibration, the confusion matrix and the best fields."""
 
 import warnings
 from pathlib import Path
@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from nbstream.errors import NbstreamError
 from nbstream.evaluation.report import Report
-from nbstream.model.model import Model
+from nbstream.model.model import FieldSummary
 from nbstream.printable import printable
 
 _MAX_CLASSES, _MAX_FIELDS, _MAX_CHARACTERS = 12, 15, 30
@@ -26,20 +26,20 @@ _FONTS = (
 )
 
 
-def draw(report: Report, model: Model, title: str, path: Path) -> bool:
+def draw(report: Report, fields: list[FieldSummary], title: str, path: Path) -> bool:
     """Returns whether every character had a font."""
     installed = {font.name for font in font_manager.fontManager.ttflist}
     style = {"text.parse_math": False, "font.family": [it for it in _FONTS if it in installed]}
     with mpl.rc_context(style), warnings.catch_warnings(record=True) as complaints:  # type: ignore[arg-type]
         warnings.filterwarnings("always", "Glyph .* missing")
         figure = Figure(figsize=(13, 10), layout="constrained")
-        curve, calibration, confusion, weights = figure.subplots(2, 2).flat
+        curve, calibration, confusion, contributions = figure.subplots(2, 2).flat
         figures = f"accuracy {report.quality.accuracy:.1%}, log loss {report.quality.log_loss:.3f}"
         figure.suptitle(f"{printable(title)}: {report.quality.events:,} events, {figures}")
         _learning_curve(curve, report)
         _calibration(calibration, report)
         _confusion(confusion, report)
-        _weights(weights, model)
+        _contributions(contributions, fields)
         try:
             figure.savefig(path, dpi=110)
         except (OSError, ValueError) as error:
@@ -89,17 +89,18 @@ def _confusion(axes: Axes, report: Report) -> None:
     axes.set(title=f"Confusion{extent}", xlabel="predicted", ylabel="true")
 
 
-def _weights(axes: Axes, model: Model) -> None:
-    fields = model.field_report()[:_MAX_FIELDS][::-1]
-    colours = ["C1" if it["kind"] == "pair" else "C0" for it in fields]
+def _contributions(axes: Axes, fields: list[FieldSummary]) -> None:
+    fields = fields[:_MAX_FIELDS][::-1]
     axes.barh(
         range(len(fields)),
-        [it["weight"] for it in fields],
-        color=colours,
+        [it["contribution"] or 0 for it in fields],
+        color=["C1" if it["kind"] == "pair" else "C0" for it in fields],
         tick_label=[_short(it["name"]) for it in fields],
     )
+    is_measured = all(it["contribution"] is not None for it in fields)
     axes.set(
-        title="Heaviest fields (blue) and pairs (orange)",
-        xlabel="weight",
+        title="What fields (blue) and pairs (orange) contribute",
+        xlabel="share of the evidence" if is_measured else "only the weighted method measures this",
         ylim=(len(fields) - _MAX_FIELDS - 0.5, len(fields) - 0.5),
     )
+    axes.xaxis.set_major_formatter(PercentFormatter(1))

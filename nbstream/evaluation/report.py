@@ -19,6 +19,7 @@ _MAX_CURVE_POINTS = 100
 class Report:
     def __init__(self, delay: int) -> None:
         self._delay = delay
+        self.warm_up = 0  # events that the delay left with no label to go by; no figure includes them
         self.quality = Quality()
         self.bins = np.zeros((3, _BINS))  # events, hits and summed confidence, by confidence
         self.curve = np.zeros((2, _MAX_CURVE_POINTS))  # events and hits, by stretch of the file
@@ -27,8 +28,17 @@ class Report:
         self._changes = self._previous_label_hits = 0
 
     def add(self, result: LearningResult) -> None:
-        if not result.labels:
-            return
+        for label in result.labels:
+            self._changes += not self._recent or label != self._recent[-1]
+            self._previous_label_hits += len(self._recent) > self._delay and label == self._recent[0]
+            self._recent.append(label)
+        early = min(self._delay - self.warm_up, len(result.labels))
+        self.warm_up += early
+        scored = result.labels, result.predictions, result.confidences, result.true_scores
+        if early < len(result.labels):
+            self._judge(LearningResult({}, *(it[early:] for it in scored)))  # type: ignore[arg-type]
+
+    def _judge(self, result: LearningResult) -> None:
         hits, confidences = (
             np.fromiter(map(eq, result.labels, result.predictions), float),
             np.array(result.confidences),
@@ -39,16 +49,13 @@ class Report:
             self._stretch *= 2
             self.curve = np.pad(self.curve[:, ::2] + self.curve[:, 1::2], ((0, 0), (0, _MAX_CURVE_POINTS // 2)))
         self.curve += _histograms(positions // self._stretch, _MAX_CURVE_POINTS, None, hits)
-        for label in result.labels:
-            self._changes += not self._recent or label != self._recent[-1]
-            self._previous_label_hits += len(self._recent) > self._delay and label == self._recent[0]
-            self._recent.append(label)
         self.quality.add(result)
 
     def summary(self, model: Model) -> dict[str, Any]:
-        quality = self.quality
+        quality, fields = self.quality, model.field_report()
         return {
             "events": quality.events,
+            "warm_up": self.warm_up,
             "accuracy": quality.accuracy,
             "log_loss": quality.log_loss,
             "baselines": {
@@ -66,10 +73,11 @@ class Report:
                 for events, hits, _ in [self.bins[:, percent:].sum(axis=1)]
                 if events
             ],
-            "warnings": self._warnings(model),
+            "fields": fields,
+            "warnings": self._warnings() + model.warnings(fields),
         }
 
-    def _warnings(self, model: Model) -> list[str]:
+    def _warnings(self) -> list[str]:
         events, warnings = self.quality.events, []
         shares = np.array([it["events"] for it in self.quality.by_class().values()]) / events
         changes, changes_if_shuffled = self._changes, events * (1 - (shares**2).sum())
@@ -77,9 +85,7 @@ class Report:
             return ["every event has the same label, so there is nothing to tell apart"]
         if changes <= max(len(shares), changes_if_shuffled / 20) and changes_if_shuffled > 2 * changes:
             warnings.append("the file is sorted by label, so these figures say little about live events: use --shuffle")
-        if self._delay > events / 100:
-            warnings.append(f"the first {min(self._delay, events):,} events came before any label, and count as misses")
-        return warnings + model.warnings()
+        return warnings
 
 
 def _histograms(places: Array, length: int, *weights: Array | None) -> Array:

@@ -18,7 +18,16 @@ FILTERED, SCORE, LEARN, BOTH, REFUSED = 0, 1, 2, 3, 4
 PLAIN, NOT_PLAIN, UNUSUAL_NUMBER = range(3)
 
 # A scalar among the features that is not missing. Its text has no quotes or padding, and is spelt as orjson would.
-VALUE = record_type(field="u8", code="u8", start="i4", stop="i4", key="i4", form="i1")  # hashes of its name and text
+VALUE = record_type(
+    field="u8",  # hashes of its name and its text
+    code="u8",
+    start="i4",
+    stop="i4",
+    key="i4",
+    position="u2",  # in its array, from 1; 0 outside one
+    form="i1",
+    is_unwrapped="?",
+)
 KEY = record_type(start="i4", stop="i4", parent="i4")  # one step of a field's dotted name
 PART = record_type(start="i4", stop="i4", depth="i4")  # some JSON; if absent, its depth is 0 and its text is null
 
@@ -33,6 +42,7 @@ class EventBatch:
     errors: Errors
     parts: dict[str, Array] = field(default_factory=dict)  # PART columns: "features", "id", "label" and "weight"
     included: dict[str, Array] = field(default_factory=dict)  # PART columns, by their paths
+    may_wrap: Sequence[int] = ()  # events that seem to have fields in a string, or in a list of keys and values
     # For events to learn:
     labels: Sequence[str | None] = ()  # None withdraws an event
     weights: Sequence[float | None] | None = None
@@ -72,6 +82,23 @@ class EventBatch:
         ignored = [code for code, key in self.fields().items() if is_ignored(self.field_name(key))]
         kept = np.flatnonzero(~np.isin(self.values["field"], np.array(ignored, np.uint64)))
         return replace(self, values=self.values[kept], bounds=np.searchsorted(kept, self.bounds))
+
+    def with_values_of(self, other: "EventBatch") -> "EventBatch":
+        """Each event, with the values of the other's at the same position."""
+        values, keys = other.values.copy(), other.keys[: other.values["key"].max(initial=ABSENT) + 1].copy()
+        own_keys = self.keys[: self.values["key"].max(initial=ABSENT) + 1]
+        for spans in (values, keys):
+            spans["start"] += len(self.text)
+            spans["stop"] += len(self.text)
+        values["key"] += len(own_keys)
+        keys["parent"][keys["parent"] != ABSENT] += len(own_keys)
+        return replace(
+            self,
+            text=np.concatenate([self.text, other.text]),
+            values=np.insert(self.values, np.repeat(self.bounds[1:], np.diff(other.bounds)), values),
+            keys=np.concatenate([own_keys, keys], dtype=KEY),
+            bounds=self.bounds + other.bounds,
+        )
 
     def fingerprints(self) -> Array:
         """A hash of each event's values, whatever their order."""

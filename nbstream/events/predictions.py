@@ -6,7 +6,9 @@ from nbstream.events.batch import Errors
 from nbstream.jit import Array, record_type
 
 # Its value is a span of the batch's text; a pair of fields has a second one.
-REASON = record_type(contribution="f8", name="i4", start="i4", stop="i4", second_start="i4", second_stop="i4")
+REASON = record_type(
+    contribution="f8", name="i4", detail="i4", start="i4", stop="i4", second_start="i4", second_stop="i4"
+)
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from nbstream.hashing import name_keys
 from nbstream.jit import ABSENT, Array
-from nbstream.model.arrays import AS_NUMBER, CLASS_ROW
+from nbstream.model.arrays import AS_NUMBER, BASIC_KINDS, CLASS_ROW
 from nbstream.model.counts.classes import rename_classes
 from nbstream.model.counts.decay import Decay
 from nbstream.model.counts.fields import append_fields, is_ignored, keep_fields
@@ -50,7 +50,7 @@ def _kinds_held(state: State) -> list[set[str]]:
 
     def note(chosen: Array, as_kind: str | None = None) -> None:
         for group in np.unique(groups[chosen & (groups != ABSENT)]):
-            if (kind := kinds[columns["groups.kind"][group]]) == "category" or not (as_kind or kind == "pair"):
+            if (kind := kinds[columns["groups.kind"][group]]) == "category" or (kind in BASIC_KINDS and not as_kind):
                 held[columns["groups.field"][group]].add(as_kind or kind)
 
     note(np.ones(len(groups), bool))
@@ -71,6 +71,9 @@ def convert(learner: Learner, revisions: Revisions, decay: Decay, before: ModelS
         store.set_samples(store.samples[:0], store.tables.arena)
         store.tables.classes["sampled_weight"] = store.header["faded_events"] = 0
     elif has_changed:
+        store.header["mix"] = store.header["mix_squares"] = (
+            0  # only new events can show what the coefficients are worth now
+        )
         retune(*store.arrays, len(store.samples))
     if before.plain()["half_life"] == after.plain()["half_life"]:
         return decay

@@ -17,7 +17,7 @@ from nbstream.jit import Array
 from nbstream.model.counts.decay import Decay
 from nbstream.model.counts.revisions import VERSION, WITHDRAWN, Revisions, Version
 from nbstream.model.learner import Learner
-from nbstream.model.methods.learning import FORGET
+from nbstream.model.methods.learning import FORGET, REVISED
 
 _UNKNOWN = "no remembered event has this id: send its features and label, or raise model.revisions"
 _FEATURES_GONE = (
@@ -147,7 +147,9 @@ class Corrector:
             return
         plan.versions.pop(key, None)
         plan.versions[key] = version, len(plan.steps)
-        plan.steps.append((position, FILTERED if label is None else LEARN, after, label, version.weight, version.tick))
+        plan.steps.append(
+            (position, FILTERED if label is None else LEARN | REVISED, after, label, version.weight, version.tick)
+        )
         if earlier.label in self._label_names:
             plan.steps.append(
                 (position, FORGET, before, self._label_names[earlier.label], earlier.weight, earlier.tick)

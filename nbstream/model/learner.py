@@ -11,11 +11,14 @@ from nbstream.events.limits import MAX_CLASSES
 from nbstream.events.predictions import LearningResult
 from nbstream.jit import ABSENT, Array
 from nbstream.model.counts.classes import add_class
+from nbstream.model.counts.copies import count_copies
 from nbstream.model.counts.counting import missing_rows
 from nbstream.model.counts.fields import add_fields, check_names
 from nbstream.model.counts.rare_classes import PROOF_EVENTS, KeptEvent, RareClasses
 from nbstream.model.counts.store import Store
 from nbstream.model.features.extraction import NOT_LEARNED, Events, error_for
+from nbstream.model.features.optional_fields import choose_optional_fields
+from nbstream.model.features.wrappings import unwrapped
 from nbstream.model.methods import learning
 from nbstream.model.methods.learning import CHECKED, FORGET, Labels, learn_batch
 
@@ -29,6 +32,7 @@ class Learner:
     def run(self, batch: EventBatch, ticks: Array, result: LearningResult, *, stop_at_error: bool = False) -> Errors:
         """Adds the events that were scored to `result`. Returns the refusals; those events changed nothing."""
         store, count, routes = self.store, len(batch.routes), batch.routes.tolist()
+        batch = unwrapped(batch, store.settings)
         events = Events(batch.text, batch.values, batch.bounds, batch.routes)
         weights = np.array([it or 1.0 for it in batch.weights] if batch.weights else [1.0] * count)
         scored = np.empty((count, 1), np.int32), np.zeros((count, 1)), np.zeros(count)
@@ -38,13 +42,13 @@ class Learner:
         )
         predictions: list[str | None] = []
         errors: Errors = {}
-        position, is_resumed, names = 0, False, None
+        position, served, names = 0, learning.DONE, None
         while position < count and not (errors and stop_at_error):
             if names is not store.class_names:
                 names, numbers = store.class_names, store.class_numbers
                 labels.classes[position:] = list(map(numbers.get, batch.labels[position:], repeat(ABSENT)))  # type: ignore[arg-type]
-            admitted = position if is_resumed else None
-            status, position = learn_batch(*store.arrays, events, labels, position, is_resumed)
+            admitted = None if served == learning.DONE else position
+            status, position = learn_batch(*store.arrays, events, labels, position, served)
             if scores_any:  # named now, since classes may get other numbers
                 predictions += map((*names, None).__getitem__, scored[0][len(predictions) : position + 1, 0].tolist())
             try:
@@ -54,7 +58,7 @@ class Learner:
                     self.rare.release(str(batch.labels[position]), *_kept(batch, labels, position)[:2])
                     self.rare.review()
                 errors[position], is_resumed, routes[position] = error.with_traceback(None), False, REFUSED
-            position += not is_resumed
+            position, served = (position, status) if is_resumed else (position + 1, learning.DONE)
         if scores_any:
             chosen = [it & SCORE for it in routes[:position]]
             result.labels += compress(batch.labels, chosen)  # type: ignore[arg-type]
@@ -96,8 +100,10 @@ class Learner:
         store, label, route = self.store, str(batch.labels[position]), batch.routes[position]
         if status == learning.HAS_FAULT:
             raise error_for(store.scratch.event[0]["fault"])
-        if status == learning.CLASSES_NEED_REVIEW:
+        if status == learning.NEEDS_REVIEW:
             self.rare.review()
+            choose_optional_fields(store)
+            count_copies(store)
             return False
         if status == learning.NEEDS_ROOM:
             rows, tokens = int(missing_rows(store.scratch)), int(store.scratch.event[0]["tokens"])

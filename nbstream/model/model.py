@@ -9,22 +9,26 @@ import numpy as np
 from nbstream.errors import BadEventError, SettingsError
 from nbstream.events.batch import LEARN, EventBatch
 from nbstream.events.limits import MAX_CLASSES, MAX_EVENT_VALUES
-from nbstream.events.predictions import REASON, Explanations, LearningResult, Predictions
-from nbstream.jit import Array
-from nbstream.model.arrays import MAX_PAIRS
+from nbstream.events.predictions import REASON, LearningResult, Predictions
+from nbstream.model.arrays import MAX_OPTIONAL_FIELDS, MAX_PAIRS
 from nbstream.model.conversion import conflicts, convert
 from nbstream.model.corrections import Corrector
 from nbstream.model.counts.decay import Decay
 from nbstream.model.counts.merging import merge_into
 from nbstream.model.counts.store import Store
 from nbstream.model.features.extraction import Events, error_for
+from nbstream.model.features.wrappings import unwrapped
 from nbstream.model.learner import Learner
 from nbstream.model.methods.learning import CHECKED, FORGET
 from nbstream.model.methods.scoring import OUTCOME, Output, score_batch
-from nbstream.model.reports.fields import FieldSummary, TellingValue, describe_fields, telling_values
+from nbstream.model.reports.fields import FieldSummary, describe_fields
+from nbstream.model.reports.reasons import in_words
+from nbstream.model.reports.values import TellingValue, telling_values
 from nbstream.model.reports.warnings import warnings_about
 from nbstream.model.settings import ModelSettings, differences
 from nbstream.model.state import State, capture, restore
+
+__all__ = ["ALL_REASONS", "FieldSummary", "Model", "Statistics"]
 
 ALL_REASONS = MAX_EVENT_VALUES + MAX_PAIRS
 
@@ -86,14 +90,16 @@ class Model:
         """Score the events that are routed to it, with their `top` classes and at most this many `reasons` each."""
         store, count, classes = self._store, len(batch.routes), len(self._store.class_names)
         ranked, reasons = (count, min(top, classes)), min(reasons, ALL_REASONS)
-        room = min(count * reasons, 2 * len(batch.text) + count * MAX_PAIRS)
+        whole = unwrapped(batch, self.settings)
+        batch.text = whole.text  # reasons point into it
+        room = min(count * reasons, 2 * len(batch.text) + count * (MAX_PAIRS + MAX_OPTIONAL_FIELDS))
         scores, top_classes, top_scores = np.zeros((count, classes)), np.zeros(ranked, np.int32), np.zeros(ranked)
         out = Output(scores, top_classes, top_scores, np.empty(count + 1, OUTCOME), np.empty(room, REASON))
-        events = Events(batch.text, batch.values, batch.bounds, batch.routes)
+        events = Events(whole.text, whole.values, whole.bounds, batch.routes)
         faulty, trained, values, unseen_values = score_batch(*store.arrays, events, out, reasons)
         for position in np.flatnonzero(out.outcomes["fault"][:-1]).tolist() if faulty else ():
             batch.refuse(position, error_for(out.outcomes["fault"][position]))
-        explanations = self._named(out.reasons, out.outcomes["first_reason"].copy()) if reasons else None
+        explanations = in_words(store, batch, out.reasons, out.outcomes["first_reason"].copy()) if reasons else None
         return Predictions(
             store.class_names, scores, top_classes, top_scores, trained, values, unseen_values, explanations
         )
@@ -158,9 +164,9 @@ class Model:
     def telling_values(self, per_class: int) -> dict[str, list[TellingValue]]:
         return telling_values(self._store, per_class)
 
-    def warnings(self) -> list[str]:
-        """What is wrong with the data that it has learned."""
-        return warnings_about(self._store, self._learner.rare)
+    def warnings(self, fields: list[FieldSummary]) -> list[str]:
+        """What is wrong with the data that it has learned, given its `field_report`."""
+        return warnings_about(self._store, self._learner.rare, fields)
 
     @property
     def _now(self) -> float:
@@ -169,8 +175,3 @@ class Model:
     def _with_aliases(self, batch: EventBatch) -> EventBatch:
         aliases = self.settings.aliases
         return replace(batch, labels=list(map(aliases.get, batch.labels, batch.labels))) if aliases else batch  # type: ignore[arg-type]
-
-    def _named(self, reasons: Array, bounds: Array) -> Explanations:
-        reasons = reasons[: bounds[-1]]
-        groups, reasons["name"] = np.unique(reasons["name"], return_inverse=True)
-        return Explanations(list(map(self._store.group_name, groups.tolist())), reasons, bounds)

@@ -15,7 +15,18 @@ from nbstream.errors import DamagedSnapshotError, SnapshotError
 from nbstream.events.batch import LEARN
 from nbstream.events.limits import MAX_CLASSES, MAX_EVENT_FIELDS, MAX_EVENT_VALUES
 from nbstream.jit import ABSENT, Array
-from nbstream.model.arrays import GROUP, GROUP_KINDS, GROUPS_PER_FIELD, MAX_PAIRS, PAIR, SAMPLE, TOKEN, resized
+from nbstream.model.arrays import (
+    COEFFICIENT,
+    GROUP,
+    GROUP_KINDS,
+    GROUPS_PER_FIELD,
+    MAX_ACTIVE_GROUPS,
+    MAX_PAIRS,
+    PAIR,
+    SAMPLE,
+    TOKEN,
+    resized,
+)
 from nbstream.model.counts.classes import name_classes, width_for
 from nbstream.model.counts.decay import Decay
 from nbstream.model.counts.fields import append_fields
@@ -46,6 +57,7 @@ def capture(store: Store, rare: RareClasses, revisions: Revisions, decay: Decay)
         "classes": tables.classes[:classes].copy(),
         "fields": tables.fields[:field_count].copy(),
         "groups": tables.groups[saved_groups],
+        "coefficients": tables.coefficients[: header["rows"], :classes].copy(),
     }
     ids, records["revisions"], features = revisions.contents()
     rows, samples, kept = store.share_rows(), store.samples.copy(), dict(rare.events)
@@ -141,6 +153,8 @@ def _restore_rows(state: State, store: Store, group_numbers: Array) -> None:
     _require((tables.groups["totals"][owners[owners != ABSENT]] != ABSENT).all())
     records = _fill(state, "classes", resized(tables.classes, classes, 0))
     _require(_within(records["events"], 1, 2**52))
+    coefficients = np.zeros((len(state.columns.get("coefficients.value", ())), classes), COEFFICIENT)
+    tables = tables._replace(coefficients=_fill(state, "coefficients", coefficients))
     store.tables = tables._replace(classes=records, keys=keys, owners=owners, spellings=spellings, counts=counts)
     store.header["rows"], store.header["trained"] = rows, records["events"].sum()
     store.fit_rows(1, width_for(classes))
@@ -156,7 +170,7 @@ def _restore_samples(state: State, store: Store, group_numbers: Array) -> None:
     _require((tokens["group"] >= MAX_PAIRS).all())
     for sample in samples[samples["tokens"] > MAX_EVENT_FIELDS] if len(store.field_names) > MAX_EVENT_FIELDS else ():
         groups = tokens["group"][sample["start"] : sample["start"] + sample["tokens"]]
-        _require(len(np.unique(store.tables.groups["field"][groups])) <= MAX_EVENT_FIELDS)
+        _require(len(np.unique(groups)) <= MAX_ACTIVE_GROUPS)
     store.set_samples(samples, tokens)
 
 

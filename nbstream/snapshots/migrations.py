@@ -34,6 +34,7 @@ def _from_format_1(header: dict[str, Any], arrays: dict[str, Array]) -> Contents
         "fields.events": np.minimum(np.ceil(events), totals["trained"]).astype(np.int64),
         "fields.is_clock": columns["fields.is_clock"] != 0,
         "fields.is_identifier": columns["fields.is_identifier"] != 0,
+        "fields.edge": columns["fields.previous"],
         "rows.key": arrays["keys"],
         "rows.group": positions[arrays["owners"]],
         "rows.spelling": arrays["spellings"],

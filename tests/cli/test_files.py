@@ -4,35 +4,15 @@ import csv
 import gzip
 import io
 import json
-import sys
 
 import pytest
 
 from nbstream import Classifier
-from nbstream.cli import main
 from tests.support.events import labelled, messages
 from tests.support.models import counts, trained
 
 ITEMS, LABELS = messages(200)
 ROWS = [item | {"label": label} for item, label in zip(ITEMS, LABELS, strict=True)]
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Runs a command in this process, in an empty folder. Returns its status, output and messages."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, **files):
-        for name, content in files.items():
-            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        monkeypatch.setattr(sys, "argv", ["nbstream", *arguments])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        output, messages = capsys.readouterr()
-        status = ending.value.code
-        return (1, output, messages + status) if isinstance(status, str) else (status, output, messages)
-
-    return run
 
 
 def as_csv(rows=ROWS, **dialect):
@@ -158,15 +138,15 @@ def evaluation(run, rows, *options):
 def test_evaluate_scores_each_event_before_it_is_learned(run, delay):
     model, hits = Classifier(), 0
     for number, (item, label) in enumerate(zip(ITEMS, LABELS, strict=True)):
-        hits += model.classify(item) == label
         if number >= delay:
+            hits += model.classify(item) == label
             model.train(ITEMS[number - delay], LABELS[number - delay])
     report = evaluation(run, ROWS, "--delay", str(delay))
-    warnings = ["the first 7 events came before any label, and count as misses"] if delay else []
-    assert (report["events"], report["accuracy"], report["warnings"]) == (200, hits / 200, warnings)
+    events = 200 - delay
+    assert [report[it] for it in ("warm_up", "events", "accuracy", "warnings")] == [delay, events, hits / events, []]
     repeats = sum(a == b for a, b in zip(LABELS, LABELS[delay + 1 :], strict=False))
-    assert report["baselines"] == {"majority": LABELS.count("ham") / 200, "previous_label": repeats / 200}
-    assert report["coverage"][0] == {"min_confidence": 0, "coverage": 1, "accuracy": hits / 200}
+    assert report["baselines"] == {"majority": LABELS[delay:].count("ham") / events, "previous_label": repeats / events}
+    assert report["coverage"][0] == {"min_confidence": 0, "coverage": 1, "accuracy": hits / events}
     assert sum(it["recall"] * it["events"] for it in report["classes"].values()) == pytest.approx(hits)
 
 
@@ -176,7 +156,9 @@ def test_evaluate_warns_of_a_sorted_file_and_of_a_field_that_gives_the_label_awa
     assert evaluation(run, by_label, "--shuffle")["warnings"] == []
     leaking = [row | {"folder": {"spam": "junk", "ham": "inbox"}[row["label"]]} for row in ROWS]
     assert "'folder' gives the label away" in evaluation(run, leaking)["warnings"][0]
-    assert evaluation(run, leaking, "--ignore", "folder") == evaluation(run, ROWS)
+    ignoring, without = evaluation(run, leaking, "--ignore", "folder"), evaluation(run, ROWS)
+    assert ignoring["fields"].pop()["kind"] == "ignored"
+    assert ignoring == without | {"log_loss": pytest.approx(without["log_loss"], rel=1e-14)}  # summed in other batches
 
 
 @pytest.mark.parametrize("save", [as_csv, as_lines])
@@ -185,13 +167,6 @@ def test_padding_and_composition_make_no_new_class_and_case_gets_a_warning(run, 
     messages = run("train", "data", "--model", "model.nbs", data=save(rows))[2]
     assert Classifier.load("model.nbs").classes == {"café": 3, "Café": 1}
     assert "the labels 'café' and 'Café' are different classes" in messages
-
-
-@pytest.mark.parametrize("day", ["31/01/2027", "1.2.2027", "2027/01/31", "31 Jan 2027", "Jan 31, 2027 10:00"])
-def test_dates_that_are_not_iso_get_a_warning(run, day):
-    rows = [row | {"day": day, "iso": "2027-01-31", "version": "1.2.3"} for row in ROWS]
-    (warning,) = evaluation(run, rows)["warnings"]
-    assert "the dates in the field 'day' are taken as categories" in warning
 
 
 @pytest.mark.parametrize("data", [as_csv(), as_lines(ROWS), as_lines(labelled(200))], ids=["csv", "flat", "nested"])

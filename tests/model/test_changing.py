@@ -31,7 +31,11 @@ def test_a_half_life_follows_a_change():
     flipped = [{"spam": "ham", "ham": "spam"}[it] for it in LABELS]
     items, labels = ITEMS + ITEMS[:1000], LABELS + flipped[:1000]
     assert accuracy(trained(items, labels, half_life=200), ITEMS[1000:], flipped[1000:]) > 0.8
-    assert accuracy(trained(items, labels), ITEMS[1000:], flipped[1000:]) < 0.4
+    fading, keeping = (
+        trained(items, labels, method="bayes", fields={"text": "text"}, half_life=it) for it in (200, None)
+    )
+    assert accuracy(fading, ITEMS[1000:], flipped[1000:]) > 0.8
+    assert accuracy(keeping, ITEMS[1000:], flipped[1000:]) < 0.4
 
 
 def test_events_one_half_life_old_count_half():

@@ -2,6 +2,7 @@
 
 import random
 import uuid
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -9,10 +10,18 @@ import pytest
 from nbstream import Classifier
 from tests.support.events import messages
 from tests.support.models import accuracy, field_kinds, statistics, trained
+from tests.support.values import MONDAY
 
 ITEMS, LABELS = messages(8000)
 NEW_ITEMS, NEW_LABELS = messages(4000, seed=1)
 BY_LABEL = sorted(range(len(LABELS)), key=LABELS.__getitem__)
+SPELLINGS = [
+    "%Y-%m-%d %H:%M:%S UTC",
+    "%a, %d %b %Y %H:%M:%S GMT",
+    "%d/%m/%Y %H:%M",
+    "%m/%d/%Y %I:%M %p",
+    "%b %d %H:%M:%S",
+]
 
 
 @pytest.fixture(scope="module")
@@ -53,8 +62,23 @@ def test_a_backfill_sorted_by_label_teaches_as_much(plain):
         lambda number, _: 1_800_000_000_000 + 60_000 * number,
         lambda number, chance: 1_800_000_000 + 3600 * (number + chance.gauss(0, 1000)),
         lambda number, _: str(np.datetime64("2026-01-01T00:00:00") + 3600 * number),
+        *(
+            lambda number, _, spelling=spelling: f"{MONDAY + timedelta(minutes=7 * number):{spelling}}"
+            for spelling in SPELLINGS
+        ),
+        lambda number, _: f"order-{number}",
+        lambda number, chance: f"{0x67000000 + 60 * number:x}{chance.getrandbits(64):016x}",
     ],
-    ids=["uuid", "serial", "milliseconds", "jittered", "iso"],
+    ids=[
+        "uuid",
+        "serial",
+        "milliseconds",
+        "jittered",
+        "iso",
+        *SPELLINGS,
+        "serial with a prefix",
+        "id that sorts by time",
+    ],
 )
 def test_an_id_or_timestamp_costs_under_a_point(plain, order, noise):
     chance = random.Random(0)
@@ -75,6 +99,29 @@ def test_a_real_field_that_a_file_was_sorted_by_comes_back_with_live_events(plai
     assert accuracy(model, NEW_ITEMS, NEW_LABELS) > plain - 0.01
     declared = trained([ITEMS[it] for it in order], [LABELS[it] for it in order], fields={"size": "number"})
     assert accuracy(declared, NEW_ITEMS, NEW_LABELS) > plain - 0.01
+
+
+def test_a_time_of_day_wraps_round_and_is_no_clock():
+    seconds = [it * 40 % 86_400 for it in range(5000)]
+    model = trained([{"second": it} for it in seconds], ["night" if it < 20_000 else "day" for it in seconds])
+    assert field_kinds(model) == {"second": "number"}
+    assert [model.classify({"second": it}) for it in (9000, 50_000)] == ["night", "day"]
+
+
+def test_merchants_stop_being_identifiers_once_they_repeat():
+    chance, model = random.Random(0), Classifier()
+    model.train_many([{"merchant": f"m{it}x"} for it in chance.sample(range(8000), 8000)], chance.choices("ab", k=8000))
+    assert field_kinds(model) == {"merchant": "identifier"}
+    model.train_many([{"merchant": f"m{chance.randrange(8000)}x"} for _ in range(2000)], chance.choices("ab", k=2000))
+    assert field_kinds(model) == {"merchant": "category"}
+
+
+def test_whole_numbers_that_name_things_are_exact_in_pairs():
+    chance = random.Random(0)
+    allowed = {(role, door): chance.choice("yn") for role in range(117_900, 117_915) for door in range(40_000, 40_015)}
+    asked = chance.choices(list(allowed), k=5000)
+    model = trained([{"role": role, "door": door} for role, door in asked], map(allowed.get, asked))
+    assert accuracy(model, [{"role": role, "door": door} for role, door in allowed], allowed.values()) > 0.98
 
 
 def test_a_class_whose_amount_is_always_the_same_is_recognised_by_it():

@@ -16,7 +16,8 @@ from nbstream import Classifier, NbstreamError
 from nbstream.errors import DamagedSnapshotError, SettingsError, SnapshotError
 from nbstream.snapshots.format import VERSION, Snapshot, decode, encode
 from tests.support.events import messages
-from tests.support.models import counts, saved_bytes, statistics
+from tests.support.models import accuracy, counts, saved_bytes, statistics
+from tests.support.values import KINDS
 
 HERE = Path(__file__).parent
 
@@ -87,6 +88,18 @@ def test_each_method_of_format_1_opens_with_the_same_counts_and_goes_on(name):
     assert sum(counts(model)[0, it] for it in model.classes) == pytest.approx(recorded["later_total"])
     if name != "weighted":  # whose weights go their own way
         assert model.score_many(recorded["items"]) == [pytest.approx(it, abs=1e-9) for it in recorded["later_scores"]]
+
+
+def test_format_1_scores_the_same_until_it_learns_the_further_readings():
+    """Release 0.1.0 learned every kind of value, each in a field of its own, and recorded these scores."""
+    recorded = json.loads((HERE / "format-1" / "kinds.json").read_text())
+    model, chance = Classifier.load(HERE / "format-1" / "kinds.nbs"), random.Random(0)
+    assert model.score_many(recorded["items"]) == [pytest.approx(it, abs=1e-9) for it in recorded["scores"]]
+    model.forget(*recorded["learned"])
+    labels = chance.choices("01", k=400)
+    items = [{"e-mail": KINDS["e-mail"](chance, int(it))} for it in labels]
+    model.train_many(items[:300], labels[:300])
+    assert accuracy(model, items[300:], labels[300:]) > 0.95
 
 
 def test_format_1_opens_with_settings_that_it_could_write_but_not_read_or_keep():

@@ -2,7 +2,10 @@
 
 from operator import eq
 
+import numpy as np
+
 from nbstream import Classifier
+from nbstream.model.arrays import BASIC_KINDS
 from nbstream.model.settings import ModelSettings
 from nbstream.snapshots.format import decode
 
@@ -17,10 +20,13 @@ def accuracy(model, items, labels):
     return sum(map(eq, (max(it, key=it.get) for it in model.score_many(items)), labels)) / len(labels)
 
 
-def counts(classifier):
-    """Every count above zero, by its row's key and its class."""
+def counts(classifier, kinds=(*BASIC_KINDS, "pair")):
+    """Every count above zero in the classes' row and in groups of these kinds, by its row's key and its class."""
     members, columns = state_of(classifier)
-    rows = zip(columns["rows.key"].tolist(), columns["rows.counts"].tolist(), strict=True)
+    is_wanted = np.isin(np.array(members["group_kinds"])[columns["groups.kind"]], kinds)
+    totals = columns["groups.totals"][is_wanted]
+    chosen = [0, *totals[totals >= 0], *np.flatnonzero(np.append(is_wanted, False)[columns["rows.group"]])]
+    rows = zip(columns["rows.key"][chosen].tolist(), columns["rows.counts"][chosen].tolist(), strict=True)
     return {
         (key, name): count for key, row in rows for name, count in zip(members["classes"], row, strict=True) if count
     }

@@ -65,7 +65,7 @@ class WorkerProcess:
 
     def wait_until(self, condition, what, timeout=90):
         def holds():
-            assert self.process.poll() is None, f"the worker ended:\n{self.log}"
+            assert self.process.poll() is None, f"the worker ended with status {self.process.returncode}:\n{self.log}"
             return condition()
 
         try:

@@ -33,15 +33,18 @@ def rename_classes(store: Store, names: Sequence[str | None]) -> None:
     kept = {name: number for number, name in enumerate(dict.fromkeys(it for it in names if it is not None))}
     numbers = np.array([ABSENT if it is None else kept[it] for it in names], np.int32)
     records, counts = store.tables.classes, store.tables.counts[: store.header["rows"]]
-    merged = np.zeros_like(records)
+    merged, coefficients = np.zeros_like(records), store.tables.coefficients[: len(counts)]
     for new in range(len(kept)):  # no column is overwritten before it is read, since classes only move left
         old = np.flatnonzero(numbers == new)
+        largest = old[records["events"][old].argmax()]
         if old.tolist() != [new]:
             counts[:, new] = counts[:, old].sum(axis=1)
-        merged[new] = records[old[records["events"][old].argmax()]]
+            coefficients[:, new] = coefficients[:, largest] if records["is_rare"][old].sum() >= len(old) - 1 else 0
+        merged[new] = records[largest]
         for member in ("events", "sampled_weight"):
             merged[member][new] = records[member][old].sum()
     records[:], counts[:, len(kept) :], store.header["trained"] = merged, 0, merged["events"].sum()
+    coefficients[:, len(kept) :] = 0
     samples = store.samples.copy()
     samples["label"] = numbers[samples["label"]]
     store.set_samples(samples[samples["label"] != ABSENT], store.tables.arena)

@@ -4,10 +4,11 @@ import numpy as np
 
 from nbstream.hashing import locate
 from nbstream.jit import ABSENT, Array, Record, inline, step
-from nbstream.model.arrays import CLASS_ROW, NUMBER, PAIR, SPELLING_BYTES, Scratch, Tables
+from nbstream.model.arrays import CLASS_ROW, NUMBER, PARTS, PHRASES, SPELLING_BYTES, Scratch, Tables
 from nbstream.model.methods.arithmetic import row_total
+from nbstream.model.methods.vectors import amount_of
 
-_ROUNDING = 1e-9  # what is left after a subtraction is rounding error if it is this small a share
+ROUNDING = 1e-9  # what is left after a subtraction is rounding error if it is this small a share
 _MAX_TICKS = 400  # counts are scaled back before 2^ticks can overflow
 
 
@@ -19,7 +20,7 @@ def mass_of(header: Record, weight: float, tick: float) -> float:
 
 @inline
 def _less(count: float, mass: float) -> float:
-    return count - mass if count - mass > _ROUNDING * mass else 0.0
+    return count - mass if count - mass > ROUNDING * mass else 0.0
 
 
 @step
@@ -44,7 +45,7 @@ def _open_row(tables: Tables, scratch: Scratch, text: Array, feature: Record, b:
         group["totals"], tables.owners[row] = row, ABSENT
         return row
     tables.owners[row] = feature["group"]
-    if group["kind"] != NUMBER and group["kind"] != PAIR:
+    if group["kind"] != NUMBER and (group["kind"] <= PHRASES or group["kind"] == PARTS):
         span = scratch.spans[feature["token"]]
         for i in range(min(span["stop"] - span["start"], SPELLING_BYTES)):
             tables.spellings[row, i] = text[span["start"] + i]
@@ -58,12 +59,12 @@ def add(tables: Tables, scratch: Scratch, text: Array, label: int, mass: float) 
     for t in range(scratch.event[0]["features"]):
         feature = scratch.features[t]
         for b in range(feature["first"], feature["stop"]):
-            row = scratch.bin_rows[b]
+            row, amount = scratch.bin_rows[b], mass * amount_of(feature, b)
             if row == ABSENT:
                 row = _open_row(tables, scratch, text, feature, b)
             if b != feature["first"] and counts[row, label] == 0 and row_total(counts, row, classes) == 0:
-                tables.groups[feature["group"]]["values"] += mass > 0
-            counts[row, label] += mass
+                tables.groups[feature["group"]]["values"] += amount > 0
+            counts[row, label] += amount
 
 
 @step
@@ -71,16 +72,16 @@ def subtract(tables: Tables, scratch: Scratch, label: int, mass: float) -> bool:
     """Take an event out of the counts, keeping the old ones for `restore`. Returns whether all of it was there."""
     counts, bins = tables.counts, scratch.event[0]["bins"]
     scratch.saved_counts[bins] = counts[CLASS_ROW, label]
-    was_there = counts[CLASS_ROW, label] >= mass * (1 - _ROUNDING)
+    was_there = counts[CLASS_ROW, label] >= mass * (1 - ROUNDING)
     counts[CLASS_ROW, label] = _less(counts[CLASS_ROW, label], mass)
     for t in range(scratch.event[0]["features"]):
         feature = scratch.features[t]
         for b in range(feature["first"], feature["stop"]):
             row = scratch.bin_rows[b]
             count = scratch.saved_counts[b] = 0.0 if row == ABSENT else counts[row, label]
-            was_there &= feature["partner"] != ABSENT or count >= mass * (1 - _ROUNDING)
+            was_there &= feature["partner"] != ABSENT or count >= mass * (1 - ROUNDING)
             if row != ABSENT:
-                counts[row, label] = _less(count, mass)
+                counts[row, label] = _less(count, mass * amount_of(feature, b))
     return was_there  # type: ignore[no-any-return]
 
 
@@ -100,7 +101,9 @@ def release_emptied(tables: Tables, scratch: Scratch, mass: float) -> None:
     for t in range(scratch.event[0]["features"]):
         feature = scratch.features[t]
         for b in range(feature["first"] + 1, feature["stop"]):
-            took_the_last = scratch.saved_counts[b] > 0 and _less(scratch.saved_counts[b], mass) == 0
+            took_the_last = (
+                scratch.saved_counts[b] > 0 and _less(scratch.saved_counts[b], mass * amount_of(feature, b)) == 0
+            )
             if took_the_last and row_total(tables.counts, scratch.bin_rows[b], tables.header[0]["classes"]) == 0:
                 tables.groups[feature["group"]]["values"] -= 1
 

@@ -30,13 +30,18 @@ def choose_victims(tables: Tables, count: int) -> Array:
     return victims
 
 
+def _move_up(array: Array, kept: Array, rows: int) -> None:
+    for start in range(0, len(kept), _ROWS_PER_MOVE):
+        moved = array.take(kept[start : start + _ROWS_PER_MOVE], axis=0)
+        array[start : start + len(moved)] = moved
+    array[len(kept) : rows] = 0
+
+
 def close_gaps(tables: Tables, victims: Array) -> None:
     kept = np.flatnonzero(~victims)
     for array in (tables.keys, tables.owners, tables.spellings, tables.counts):
-        for start in range(0, len(kept), _ROWS_PER_MOVE):
-            moved = array.take(kept[start : start + _ROWS_PER_MOVE], axis=0)
-            array[start : start + len(moved)] = moved
-        array[len(kept) : len(victims)] = 0
+        _move_up(array, kept, len(victims))
+    _move_up(tables.coefficients, kept[kept < len(tables.coefficients)], len(victims))
     totals = tables.groups["totals"]
     totals[totals != ABSENT] = np.searchsorted(kept, totals[totals != ABSENT])
     tables.row_index[:] = ABSENT

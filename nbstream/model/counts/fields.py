@@ -19,8 +19,9 @@ _DECLARED = {
     "text": arrays.AS_TEXT,
     "ignore": IGNORED,
 }
-# By kind of group, and divided by √fields. Exact numbers and phrases repeat other evidence, so they must earn theirs.
-_INITIAL_WEIGHTS = np.array([0.8, 0.8, 0, 1, 0])
+# By kind of group, and divided by √fields. The other kinds repeat this evidence, so they must earn theirs.
+_INITIAL_WEIGHTS = np.zeros(GROUPS_PER_FIELD)
+_INITIAL_WEIGHTS[[arrays.CATEGORY, arrays.NUMBER, arrays.WORDS]] = 0.8, 0.8, 1
 _EVICTED_SHARE = 1 / 4
 # Each group has a row of totals that is never evicted, so a model with many classes has room for fewer fields.
 _MAX_TOTALS_SHARE = 1 / 4
@@ -54,8 +55,9 @@ def append_fields(store: Store, names: dict[int, str], weight: float) -> None:
     if first == stop:
         return
     if stop > len(tables.fields):
-        keys, groups = resized(tables.field_keys, 2 * stop, first), empty_groups(2 * stop)
-        groups[: len(tables.groups)], fields = tables.groups, resized(tables.fields, 2 * stop, first)
+        length = stop + stop // 8 + 16
+        keys, groups = resized(tables.field_keys, length, first), empty_groups(length)
+        groups[: len(tables.groups)], fields = tables.groups, resized(tables.fields, length, first)
         store.adopt(tables._replace(fields=fields, field_keys=keys, field_index=index_of(keys, first), groups=groups))
     tables = store.tables
     store.field_numbers |= zip(names, range(first, stop), strict=True)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from nbstream.hashing import enter, find_all
 from nbstream.jit import ABSENT, Array
 from nbstream.model.arrays import CLASS_ROW, IGNORED
 from nbstream.model.counts.classes import add_class
 from nbstream.model.counts.fields import append_fields
 from nbstream.model.counts.sample import MAX_SAMPLES, packed
 from nbstream.model.counts.store import Store
+from nbstream.model.features.optional_fields import choose_optional_fields
 from nbstream.model.methods.tuning import retune
 
 
@@ -28,7 +28,11 @@ def merge_into(store: Store, other: Store) -> None:
         store.header[member] += other.header[member]
     store.recount_values()
     if store.settings.method == "weighted":
-        _mix_samples(store, other, classes, groups, share=own_events / max(1, store.header["trained"]))
+        share = own_events / max(1, store.header["trained"])
+        store.tables.coefficients["value"][: store.header["rows"]] *= share  # they corrected other counts
+        _mix_samples(store, other, classes, groups, share)
+        store.tables.fields["is_optional"] = False  # so that they are counted afresh
+        choose_optional_fields(store)
         retune(*store.arrays, len(store.samples))
 
 
@@ -59,29 +63,18 @@ def _match_groups(store: Store, other: Store) -> Array:
     return groups
 
 
-def _rows_of(store: Store, keys: Array) -> Array:
-    return find_all(store.tables.row_index, store.tables.keys, keys)
-
-
 def _add_counts(store: Store, other: Store, classes: Array, groups: Array) -> None:
     source = other.tables
     owners = source.owners[: other.header["rows"]]
     counted = np.flatnonzero((groups != ABSENT) & (source.groups["totals"] != ABSENT))
     values = np.flatnonzero((owners != ABSENT) & (groups[owners] != ABSENT))
     theirs = np.sort(np.concatenate([[CLASS_ROW], source.groups["totals"][counted], values]))
-    new = theirs[_rows_of(store, source.keys[theirs]) == ABSENT]
-    store.fit_rows(len(new))
-    tables, start = store.tables, int(store.header["rows"])
-    added = slice(start, start + len(new))
-    tables.keys[added], tables.spellings[added] = source.keys[new], source.spellings[new]
-    tables.owners[added] = np.where(owners[new] == ABSENT, ABSENT, groups[owners[new]])
-    enter(tables.row_index, tables.keys, added.start, added.stop)
-    store.header["rows"] = added.stop
-    tables.groups["totals"][groups[counted]] = _rows_of(store, source.groups["salt"][counted])
-    scale = store.header["unit"] / other.header["unit"]
-    tables.counts[np.ix_(_rows_of(store, source.keys[theirs]), classes)] += (
-        scale * source.counts[theirs, : len(classes)]
-    )
+    first_new = store.header["rows"]
+    rows = store.open_rows(source.keys[theirs], np.where(owners[theirs] == ABSENT, ABSENT, groups[owners[theirs]]))
+    tables, scale = store.tables, store.header["unit"] / other.header["unit"]
+    tables.spellings[rows[rows >= first_new]] = source.spellings[theirs[rows >= first_new]]
+    tables.groups["totals"][groups[counted]] = rows[np.searchsorted(theirs, source.groups["totals"][counted])]
+    tables.counts[np.ix_(rows, classes)] += scale * source.counts[theirs, : len(classes)]
 
 
 def _mix_samples(store: Store, other: Store, classes: Array, groups: Array, share: float) -> None:

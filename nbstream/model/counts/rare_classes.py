@@ -4,15 +4,18 @@ A class costs a column in every row and a score in every result. So the events o
 classes would cost much, they give up their columns and wait for a third event, and are then learned after all.
 """
 
+from functools import partial
 from typing import NamedTuple
 
+from nbstream.codecs.json_fallback import dumps, loads
 from nbstream.codecs.json_reader import read_features
+from nbstream.codecs.objects import without_fields
 from nbstream.events.batch import LEARN
 from nbstream.model.counts.classes import has_room_for_class, rename_classes
+from nbstream.model.counts.fields import is_ignored
 from nbstream.model.counts.store import Store
-from nbstream.model.methods.learning import FEW_CLASSES
 
-PROOF_EVENTS = 3
+PROOF_EVENTS, FEW_CLASSES = 3, 16
 _MATURE_EVENTS = 100  # for each proven class; a younger model is still meeting its classes
 _MEMORY_SHARE, _EVENT_BYTES = 1 / 32, 400
 
@@ -40,7 +43,7 @@ class RareClasses:
     def keep(self, label: str, events: list[KeptEvent]) -> None:
         """Mark a class as rare, with all of its events that are to be kept."""
         self.take(label)
-        self.events[label] = events
+        self.events[label] = [it._replace(features=self._without_ignored(it.features)) for it in events]
         self._account(label, 1)
         while self.bytes_used > self._store.settings.memory_limit * _MEMORY_SHARE:
             oldest = next(name for name, kept in self.events.items() if kept)
@@ -59,6 +62,7 @@ class RareClasses:
     def release(self, label: str, features: bytes, weight: float) -> bool:
         """Stop keeping this event. Returns whether it was kept."""
         events = list(self.events.get(label, ()))
+        features = self._without_ignored(features)
         wanted, *prints = read_features([features, *(it.features for it in events)], LEARN).fingerprints().tolist()
         for position, event in enumerate(events):
             if (prints[position], event.weight) == (wanted, weight):
@@ -96,6 +100,12 @@ class RareClasses:
             if events:
                 self.keep(label, events)
         return True
+
+    def _without_ignored(self, features: bytes) -> bytes:
+        """Kept events go into snapshots, where an ignored field must not be found."""
+        if "ignore" not in self._store.settings.fields.values():
+            return features
+        return dumps(without_fields(loads(features), partial(is_ignored, self._store)))
 
     def _is_flooded(self) -> bool:
         store = self._store

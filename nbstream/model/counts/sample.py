@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from nbstream.events.limits import MAX_EVENT_VALUES
 from nbstream.hashing import combine
 from nbstream.jit import ABSENT, Array, Record, inline, kernel, step
-from nbstream.model.arrays import CLASS_ROW, TOKEN, Scratch, Tables
+from nbstream.model.arrays import CLASS_ROW, N_GRAMS, NUMBER, PARTS, PHRASES, PRESENCE, TESTING, TOKEN, Scratch, Tables
+from nbstream.model.features.further_readings import emit_presence
 from nbstream.model.methods.arithmetic import row_total
 
 MAX_SAMPLES = 16_384
@@ -28,7 +30,9 @@ def random_sample(header: Record) -> int:
 def _fingerprint(tables: Tables, tokens: Array, start: int, count: int, label: int) -> np.uint64:
     fingerprint = np.uint64(label)
     for i in range(start, start + count):
-        fingerprint += combine(tables.groups[tokens[i]["group"]]["salt"], tokens[i]["code"])
+        group = tables.groups[tokens[i]["group"]]
+        if group["kind"] <= PHRASES:  # further readings depend on what the model knew
+            fingerprint += combine(group["salt"], tokens[i]["code"])
     return fingerprint
 
 
@@ -49,6 +53,12 @@ def _remove(tables: Tables, at: int) -> None:
     tables.fingerprints[at] = tables.fingerprints[header["samples"]]
 
 
+@inline
+def _is_kept(kind: int, event: Record) -> bool:
+    """Presence is worked out anew. A value that came before with another label was not scored by its spelling."""
+    return kind != PRESENCE and not (event["has_known_spelling"] and PARTS <= kind <= N_GRAMS)
+
+
 @step
 def offer(tables: Tables, scratch: Scratch, label: int, weight: float, tick: float) -> None:
     """Keep the event at hand with the chance that leaves every event of a class equally likely to be sampled.
@@ -61,20 +71,22 @@ def offer(tables: Tables, scratch: Scratch, label: int, weight: float, tick: flo
     size = min(MAX_SAMPLES, int(np.ceil(header["faded_events"])))
     fitting = min(size, header["max_sampled_tokens"] // max(1, tokens))
     rarity = max(1.0, _RARE_SHARE * header["trained"] / header["classes"] / tables.classes[label]["events"])
-    if uniform(header) * header["faded_events"] >= fitting * freshness * rarity:
+    if not uniform(header) * header["faded_events"] < fitting * freshness * rarity:
         return
     while header["samples"] >= size or header["sampled_tokens"] + tokens > header["max_sampled_tokens"]:
         _remove(tables, random_sample(header))
     sample = tables.samples[header["samples"]]
-    sample["start"], sample["tokens"] = header["arena_end"], tokens
+    sample["start"], sample["tokens"] = header["arena_end"], 0
     tables.fingerprints[header["samples"]] = _fingerprint(tables, scratch.tokens, 0, tokens, label)
     sample["label"], sample["weight"], sample["tick"] = label, weight, tick
+    sample["was_skipped"], sample["copies"] = header["is_skipping"], header["usual_copies"]
     for i in range(tokens):
-        tables.arena[header["arena_end"] + i] = scratch.tokens[i]
+        tables.arena[sample["start"] + sample["tokens"]] = scratch.tokens[i]
+        sample["tokens"] += _is_kept(tables.groups[scratch.tokens[i]["group"]]["kind"], scratch.event[0])
     header["samples"] += 1
     tables.classes[label]["sampled_weight"] += weight
-    header["sampled_tokens"] += tokens
-    header["arena_end"] += tokens
+    header["sampled_tokens"] += sample["tokens"]
+    header["arena_end"] += sample["tokens"]
 
 
 @step
@@ -92,9 +104,16 @@ def withdraw(tables: Tables, scratch: Scratch, label: int, tick: float) -> None:
 @inline
 def recall(tables: Tables, scratch: Scratch, sample: Record) -> None:
     """Make a sample the event at hand."""
+    event = scratch.event[0]
+    event["tokens"], event["purpose"], event["serial"] = sample["tokens"], TESTING, event["serial"] + 1
     for i in range(sample["tokens"]):
         scratch.tokens[i] = tables.arena[sample["start"] + i]
-    scratch.event[0]["tokens"] = sample["tokens"]
+        group = tables.groups[scratch.tokens[i]["group"]]
+        scratch.field_visits[group["field"]] = event["serial"]
+        if group["kind"] == NUMBER:
+            scratch.number_visits[group["field"]] = event["serial"]
+    if event["tokens"] + event["optional_fields"] <= MAX_EVENT_VALUES:
+        emit_presence(tables, scratch)
 
 
 @inline

@@ -5,20 +5,35 @@ from typing import Any
 import numpy as np
 
 from nbstream.errors import BadEventError
-from nbstream.hashing import index_of
+from nbstream.hashing import enter, find_all, index_of
 from nbstream.jit import ABSENT, Array, Record
-from nbstream.model import arrays
-from nbstream.model.arrays import GROUPS_PER_FIELD, MAX_PAIRS, Scratch, Tables, empty_tables, resized, scratch_for
+from nbstream.model.arrays import (
+    BAYES,
+    COEFFICIENT,
+    FREQUENCY,
+    GROUPS_PER_FIELD,
+    MAX_OPTIONAL_FIELDS,
+    MAX_PAIRS,
+    SAMPLE,
+    SPELLING_BYTES,
+    TOKEN,
+    WEIGHTED,
+    Scratch,
+    Tables,
+    empty_tables,
+    resized,
+    scratch_for,
+)
 from nbstream.model.counts.eviction import choose_victims, close_gaps
 from nbstream.model.counts.sample import MAX_SAMPLES, packed, take_fingerprints
 from nbstream.model.references import reference
 from nbstream.model.settings import ModelSettings
 
-_METHODS = {"weighted": arrays.WEIGHTED, "bayes": arrays.BAYES, "frequency": arrays.FREQUENCY}
+_METHODS = {"weighted": WEIGHTED, "bayes": BAYES, "frequency": FREQUENCY}
 # Shares of `model.memory_limit`. Revisions have theirs too, and rows of counts get the rest.
-SAMPLE_SHARE, FIELDS_SHARE = 1 / 4, 1 / 8
+SAMPLE_SHARE = COEFFICIENTS_SHARE = FIELDS_SHARE = 1 / 8
 FIELD_BYTES = 1000  # its record, name and groups, with their spare room
-_ROW_BYTES = 8 + 4 + arrays.SPELLING_BYTES + 16 + 20  # key, owner, spelling, index, and scratch while evicting
+_ROW_BYTES = 8 + 4 + SPELLING_BYTES + 16 + 20  # key, owner, spelling, index, and scratch while evicting
 _ARENA_SLACK = 2  # room for the tokens of samples that have gone, before the arena is compacted
 _EVICTED_SHARE = 1 / 8
 _SHARED = ("keys", "owners", "spellings")
@@ -38,12 +53,18 @@ class Store:
         self.header["method"], self.header["alpha"] = _METHODS[settings.method], settings.alpha
         self.header["max_pairs"] = settings.pairs if settings.method == "weighted" else 0
         sample_bytes = settings.memory_limit * SAMPLE_SHARE
-        self.header["max_sampled_tokens"] = sample_bytes // ((_ARENA_SLACK + 2) * arrays.TOKEN.itemsize)
-        self.adopt(self.tables)
+        self.header["max_sampled_tokens"] = sample_bytes // ((_ARENA_SLACK + 2) * TOKEN.itemsize)
+        self.adopt(self.tables._replace(coefficients=self._coefficients_for(*self.tables.counts.shape)))
 
     def adopt(self, tables: Tables) -> None:
         """Take over tables with another amount of room for classes or fields."""
         self.tables, self.scratch = tables, scratch_for(tables)
+        self.list_optional_fields()
+
+    def list_optional_fields(self) -> None:
+        optional = np.flatnonzero(self.tables.fields["is_optional"])[:MAX_OPTIONAL_FIELDS]
+        self.scratch.optional_fields[: len(optional)] = optional
+        self.scratch.event["optional_fields"] = len(optional)
 
     @property
     def arrays(self) -> tuple[Tables, Scratch]:
@@ -54,7 +75,7 @@ class Store:
 
     def max_rows(self, width: int | None = None) -> int:
         """With room for this many classes, or as at present."""
-        share = 1 - FIELDS_SHARE - SAMPLE_SHARE * (self.settings.method == "weighted")
+        share = 1 - FIELDS_SHARE - (SAMPLE_SHARE + COEFFICIENTS_SHARE) * (self.settings.method == "weighted")
         return int(self.settings.memory_limit * share - self.settings.revision_bytes) // self._row_bytes(width)
 
     def _row_bytes(self, width: int | None = None) -> int:
@@ -63,7 +84,8 @@ class Store:
     @property
     def bytes_used(self) -> int:
         header = self.header
-        sample = header["samples"] * (arrays.SAMPLE.itemsize + 8) + header["sampled_tokens"] * arrays.TOKEN.itemsize
+        sample = header["samples"] * (SAMPLE.itemsize + 8) + header["sampled_tokens"] * TOKEN.itemsize
+        sample += self.tables.coefficients[: header["rows"]].nbytes
         return int(header["rows"] * self._row_bytes() + sample + len(self.field_names) * FIELD_BYTES)
 
     @property
@@ -104,6 +126,15 @@ class Store:
         self.header["samples"], self.header["sampled_tokens"], self.header["arena_end"] = count, used, used
         take_fingerprints(self.arrays[0])
 
+    def open_rows(self, keys: Array, owners: Array) -> Array:
+        """The row of each key. Those that had none get an empty one, and nothing is evicted for it."""
+        is_new = find_all(self.tables.row_index, self.tables.keys, keys) == ABSENT
+        self.fit_rows(count := int(is_new.sum()))
+        tables, added = self.tables, slice(int(self.header["rows"]), int(self.header["rows"]) + count)
+        tables.keys[added], tables.owners[added], self.header["rows"] = keys[is_new], owners[is_new], added.stop
+        enter(tables.row_index, tables.keys, added.start, added.stop)
+        return find_all(tables.row_index, tables.keys, keys)
+
     def share_rows(self) -> dict[str, Array]:
         """The parts of the rows that only `remove_rows` overwrites. It will copy them first."""
         self._shares_rows = True
@@ -134,7 +165,16 @@ class Store:
         counts, classes = np.zeros((length, width or len(tables.classes))), self.header["classes"]
         counts[:rows, :classes] = tables.counts[:rows, :classes]
         by_row = {it: resized(getattr(tables, it), length, rows) for it in _SHARED}
-        self.tables = tables._replace(**by_row, counts=counts, row_index=index_of(by_row["keys"], rows))
+        index, coefficients = index_of(by_row["keys"], rows), self._coefficients_for(*counts.shape)
+        self.tables = tables._replace(**by_row, counts=counts, coefficients=coefficients, row_index=index)
         self._shares_rows = False
         if width:
             self.adopt(self.tables._replace(classes=resized(tables.classes, width, classes)))
+
+    def _coefficients_for(self, length: int, width: int) -> Array:
+        """With many classes, only the oldest rows have them. Those are the commonest."""
+        room = self.settings.memory_limit * COEFFICIENTS_SHARE * (self.settings.method == "weighted")
+        new = np.zeros((min(length, int(room) // (COEFFICIENT.itemsize * width)), width), COEFFICIENT)
+        kept = self.tables.coefficients[: min(len(new), self.header["rows"]), : self.header["classes"]]
+        new[: len(kept), : kept.shape[1]] = kept
+        return new

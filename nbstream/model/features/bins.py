@@ -5,11 +5,15 @@ import numpy as np
 from nbstream.hashing import combine, join, locate
 from nbstream.jit import ABSENT, Record, inline, step
 from nbstream.model.arrays import (
+    CALENDAR,
     EXACT,
     NUMBER,
     NUMBER_LEVELS,
     PAIR_LEVELS,
+    PARTS,
     PHRASES,
+    POSITION,
+    QUANTITY,
     WEIGHTED,
     Scratch,
     Tables,
@@ -18,7 +22,16 @@ from nbstream.model.arrays import (
 # A number falls in nested bins: its sign and exponent, then more and more bits of its mantissa.
 NUMBER_BITS_PER_LEVEL, PAIR_BITS_PER_LEVEL = 3, 2
 MIN_EARNED_WEIGHT = 0.05
+TAG_BITS = np.uint64(0xFFFF)
 _MANTISSA_BITS = 52
+_TIME_SHARE = 0.5
+_MIN_CODE, _MAX_CODE_NOVELTY, _MIN_CODE_ARRIVALS = 1000, 0.8, 20
+
+
+@inline
+def tagged(number: float, tag: np.uint64) -> np.uint64:
+    """A number's bits, the last of which give way to its unit or position. Each tag has its own bins."""
+    return np.float64(number).view(np.uint64) & ~TAG_BITS | tag & TAG_BITS
 
 
 @inline
@@ -34,6 +47,7 @@ def _bin(code: np.uint64, is_number: bool, bits: int) -> np.uint64:
 def _begin(scratch: Scratch, feature: int, group: int, owner: Record, first: int, levels: int) -> Record:
     record = scratch.features[np.uint64(feature)]
     record["group"], record["first"], record["stop"] = group, first, first + 1 + levels
+    record["is_in_vector"] = False
     scratch.bin_keys[np.uint64(first)], scratch.bin_rows[np.uint64(first)] = owner["salt"], owner["totals"]
     return record
 
@@ -57,6 +71,23 @@ def look_up(tables: Tables, scratch: Scratch, feature: Record) -> None:
 
 
 @inline
+def _is_code(field: Record, number: float) -> bool:
+    """A whole number that may name something, in a field whose values repeat. Pairs count it exactly too."""
+    repeats = field["novelty"] < _MAX_CODE_NOVELTY and field["arrivals"] > _MIN_CODE_ARRIVALS
+    return bool(repeats and number >= _MIN_CODE and number == np.floor(number))
+
+
+@inline
+def is_muted(field: Record, kind: int) -> bool:
+    """What runs with the stream is counted, but gives no evidence."""
+    if not (field["is_clock"] | field["is_serial"]) or kind >= CALENDAR:
+        return False
+    if kind >= QUANTITY:
+        return bool(field["is_clock"] or kind >= PARTS)
+    return bool(field["is_clock"] and (kind == NUMBER or kind == EXACT or field["time_share"] > _TIME_SHARE))
+
+
+@inline
 def find_operands(tables: Tables, scratch: Scratch) -> None:
     """Note in `operands` the one category or number of each field that has just one, with the keys of its bins."""
     event = scratch.event[0]
@@ -67,10 +98,18 @@ def find_operands(tables: Tables, scratch: Scratch) -> None:
         if group["kind"] <= NUMBER and not field["is_identifier"]:
             is_number = group["kind"] == NUMBER
             operand["token"] = ABSENT if operand["serial"] == event["serial"] else token
-            operand["serial"], operand["is_number"], operand["is_clock"] = event["serial"], is_number, field["is_clock"]
+            operand["serial"], operand["is_clock"] = event["serial"], is_muted(field, group["kind"])
             operand["coarse"] = combine(group["salt"], _bin(code, is_number, 0))
             operand["middle"] = combine(group["salt"], _bin(code, is_number, PAIR_BITS_PER_LEVEL))
             operand["fine"] = combine(group["salt"], _bin(code, is_number, 2 * PAIR_BITS_PER_LEVEL))
+            operand["is_code"] = is_number and _is_code(field, np.uint64(code).view(np.float64))
+            exact_weight = tables.groups[np.uint32(scratch.tokens[token]["group"] + EXACT - NUMBER)]["weight"][
+                "average"
+            ]
+            operand["has_ranges"] = is_number and not (
+                operand["is_code"] and exact_weight > group["weight"]["average"] / 2
+            )
+            operand["exact"] = combine(group["salt"], code) if operand["is_code"] else operand["fine"]
 
 
 @inline
@@ -89,14 +128,21 @@ def build_features(tables: Tables, scratch: Scratch, is_learning: bool) -> None:
         group = groups[np.uint32(tokens[token]["group"])]
         if skips_idle and not is_consulted(group):
             continue
-        is_number = group["kind"] == NUMBER
-        is_muted = (is_number or group["kind"] == EXACT) and tables.fields[np.uint32(group["field"])]["is_clock"]
-        levels = NUMBER_LEVELS if is_number else 1
+        kind, code, salt = group["kind"], tokens[token]["code"], group["salt"]
+        is_tagged = QUANTITY <= kind <= POSITION
+        levels = NUMBER_LEVELS if kind == NUMBER or is_tagged else 1
         feature = _begin(scratch, features, tokens[token]["group"], group, bins, levels)
-        feature["token"], feature["partner"], feature["is_muted"] = token, ABSENT, is_muted
+        feature["token"], feature["partner"], feature["is_muted"] = (
+            token,
+            ABSENT,
+            is_muted(tables.fields[np.uint32(group["field"])], kind),
+        )
+        salt += (code & TAG_BITS) << np.uint64(8) if is_tagged else np.uint64(0)
+        if kind == POSITION:  # its rows are the same for every number
+            feature["is_in_vector"], feature["number"] = True, np.uint64(code & ~TAG_BITS).view(np.float64)
+            code = np.uint64(0)
         for level in range(levels):
-            code = _bin(tokens[token]["code"], is_number, level * NUMBER_BITS_PER_LEVEL)
-            keys[np.uint64(bins + 1 + level)] = combine(group["salt"], code)
+            keys[np.uint64(bins + 1 + level)] = combine(salt, _bin(code, levels > 1, level * NUMBER_BITS_PER_LEVEL))
         features, bins = features + 1, bins + 1 + levels
     if tables.header[0]["pairs"]:
         find_operands(tables, scratch)
@@ -107,13 +153,16 @@ def build_features(tables: Tables, scratch: Scratch, is_learning: bool) -> None:
         if min(operand_of(scratch, group["field"]), operand_of(scratch, group["partner"])) == ABSENT:
             continue
         left, right = scratch.operands[np.uint32(group["field"])], scratch.operands[np.uint32(group["partner"])]
-        levels = PAIR_LEVELS if left["is_number"] | right["is_number"] else 1
+        has_ranges, has_code = left["has_ranges"] | right["has_ranges"], left["is_code"] | right["is_code"]
+        levels = PAIR_LEVELS - 1 + has_code if has_ranges else 1
         feature = _begin(scratch, features, pair, group, bins, levels)
         feature["token"], feature["partner"] = left["token"], right["token"]
         feature["is_muted"] = left["is_clock"] | right["is_clock"]
         keys[np.uint64(bins + 1)] = join(left["coarse"], right["coarse"])
         keys[np.uint64(bins + 2)] = join(left["middle"], right["middle"])
         keys[np.uint64(bins + 3)] = join(left["fine"], right["fine"])
+        if has_code:
+            keys[np.uint64(bins + levels)] = combine(left["exact"], right["exact"])
         features, bins = features + 1, bins + 1 + levels
     event["features"], event["bins"], event["is_learning"] = features, bins, is_learning
     for t in range(features if is_learning else 0):

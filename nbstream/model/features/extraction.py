@@ -8,7 +8,8 @@ from nbstream.errors import BadEventError
 from nbstream.events.limits import MAX_EVENT_FIELDS, MAX_EVENT_VALUES
 from nbstream.hashing import clear_index, combine, locate
 from nbstream.jit import ABSENT, Array, inline, step
-from nbstream.model.arrays import IGNORED, WEIGHTED, WORDS, Scratch, Tables
+from nbstream.model.arrays import CHECKING, IGNORED, WEIGHTED, WORDS, Scratch, Tables
+from nbstream.model.features.further_readings import emit_further, emit_presence
 from nbstream.model.features.tokens import emit_value
 
 FINE, TOO_MANY_FIELDS, TOO_MANY_VALUES, NOT_LEARNED = range(4)
@@ -32,11 +33,11 @@ def error_for(fault: int) -> BadEventError:
 
 
 @step
-def _has_too_many_fields(scratch: Scratch, events: Events, i: int) -> bool:
+def _has_too_many_fields(scratch: Scratch, events: Events, i: int, reads_further: bool) -> bool:
     index, count = scratch.distinct_field_index[: clear_index(scratch.distinct_field_index, MAX_EVENT_FIELDS)], 0
     for v in range(events.bounds[i], events.bounds[i + 1]):
         at = locate(index, scratch.distinct_field_keys, events.values[v]["field"])
-        if index[at] == ABSENT:
+        if index[at] == ABSENT and (reads_further or not events.values[v]["is_unwrapped"]):
             index[at], scratch.distinct_field_keys[count] = count, events.values[v]["field"]
             count += 1
         if count > MAX_EVENT_FIELDS:
@@ -77,23 +78,44 @@ def _visit(scratch: Scratch, field: int) -> None:
 
 
 @step
-def extract(tables: Tables, scratch: Scratch, events: Events, i: int, lenient: bool) -> int:
-    """Fill `scratch.tokens` from event i, leaving out fields that are unknown or ignored. Returns its fault."""
+def _extract(tables: Tables, scratch: Scratch, events: Events, i: int, reads_further: bool) -> int:
     event, first, stop = scratch.event[0], events.bounds[i], events.bounds[i + 1]
     event["serial"] += 1
-    event["tokens"] = event["fields"] = event["unknown_values"] = event["repeats"] = event["lone_words"] = 0
-    if stop - first > MAX_EVENT_FIELDS and _has_too_many_fields(scratch, events, i):
+    event["tokens"] = event["fields"] = event["unknown_values"] = event["repeats"] = 0
+    event["counts_differently"] = event["has_known_spelling"] = False
+    if stop - first > MAX_EVENT_FIELDS and _has_too_many_fields(scratch, events, i, reads_further):
         return TOO_MANY_FIELDS
     for v in range(first, stop):
         value = events.values[np.uint64(v)]
+        if value["is_unwrapped"] and not reads_further:
+            continue
         field = tables.field_index[locate(tables.field_index, tables.field_keys, value["field"])]
         if field == ABSENT:
             event["unknown_values"] += 1
         elif tables.fields[np.uint32(field)]["declared"] != IGNORED:
             _visit(scratch, field)
-            emit_value(tables, scratch, events.text, value, field, lenient)
+            number = emit_value(tables, scratch, events.text, value, field)
+            if not np.isnan(number):
+                scratch.number_visits[np.uint32(field)] = event["serial"]
+            if reads_further:
+                emit_further(tables, scratch, events.text, value, number, field)
+    if reads_further:
+        emit_presence(tables, scratch)
     if event["tokens"] > MAX_EVENT_VALUES:
         return TOO_MANY_VALUES
     if event["repeats"]:
         _drop_repeats(tables, scratch)
     return FINE
+
+
+@inline
+def extract(tables: Tables, scratch: Scratch, events: Events, i: int, purpose: int) -> int:
+    """Fill `scratch.tokens` from event i, leaving out fields that are unknown or ignored. Returns its fault.
+
+    Further readings are left out where they would take the event past a limit.
+    """
+    scratch.event[0]["purpose"] = purpose
+    reads_further = tables.header[0]["method"] == WEIGHTED and purpose != CHECKING
+    if reads_further and _extract(tables, scratch, events, i, reads_further) == FINE:
+        return FINE
+    return _extract(tables, scratch, events, i, False)

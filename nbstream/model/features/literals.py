@@ -6,7 +6,8 @@ from nbstream.codecs.json_tokens import BLANK, DOT, LETTER_E, LOWER_CASE, MINUS,
 from nbstream.hashing import EMPTY_HASH, combine, extend
 from nbstream.jit import Array, inline, step
 
-COLON, LETTER_T, LETTER_Z = b":tz"
+COLON, LETTER_A, LETTER_T, LETTER_Z = b":atz"
+DAY_SECONDS = 86_400
 _MAX_EXPONENT = 308
 _POWERS_OF_TEN = np.array([float(f"1e{power}") for power in range(_MAX_EXPONENT + 1)])
 _TRUE = np.frombuffer(b"true", np.uint8)
@@ -15,7 +16,12 @@ _DAYS_TO_1970 = 719_469
 
 
 @inline
-def _digits(text: Array, start: int, count: int, stop: int) -> int:
+def is_letter(byte: int) -> bool:
+    return LETTER_A <= byte | LOWER_CASE <= LETTER_Z
+
+
+@inline
+def whole_number(text: Array, start: int, count: int, stop: int) -> int:
     """The whole number spelt by `count` bytes, or -1."""
     if count < 1 or start + count > stop:
         return -1
@@ -55,7 +61,7 @@ def read_number(text: Array, start: int, stop: int) -> tuple[float, np.uint64]:
     if at < stop:
         sign = text[at + 1]
         power_start = at + 1 + ((sign == MINUS) | (sign == PLUS))
-        power = _digits(text, power_start, stop - power_start, min(stop, power_start + 3))
+        power = whole_number(text, power_start, stop - power_start, min(stop, power_start + 3))
         if text[at] | LOWER_CASE != LETTER_E or power < 0:
             return np.nan, EMPTY_HASH
         exponent += -power if sign == MINUS else power
@@ -66,33 +72,38 @@ def read_number(text: Array, start: int, stop: int) -> tuple[float, np.uint64]:
     return -value if is_negative else value, combine(significant, np.uint64(2 * exponent + is_negative))
 
 
+@inline
+def days_since_1970(year: int, month: int, day: int) -> int:
+    year -= month < 3  # years that start in March put the leap day last
+    days = 365 * year + year // 4 - year // 100 + year // 400 + (153 * ((month + 9) % 12) + 2) // 5 + day
+    return days - _DAYS_TO_1970
+
+
 @step
 def read_moment(text: Array, start: int, stop: int) -> float:
     """Seconds since 1970 for 2027-01-02, with or without T17:21[:17[.5]][Z or +01:00]; else NaN."""
-    year, month = _digits(text, start, 4, stop), _digits(text, start + 5, 2, stop)
-    day = _digits(text, start + 8, 2, stop)
+    year, month = whole_number(text, start, 4, stop), whole_number(text, start + 5, 2, stop)
+    day = whole_number(text, start + 8, 2, stop)
     if min(year, month - 1, day - 1) < 0 or month > 12 or text[start + 4] != MINUS or text[start + 7] != MINUS:
         return np.nan
-    year -= month < 3  # years that start in March put the leap day last
-    days = 365 * year + year // 4 - year // 100 + year // 400 + (153 * ((month + 9) % 12) + 2) // 5 + day
-    seconds: float = 86_400.0 * (days - _DAYS_TO_1970)
+    seconds = float(DAY_SECONDS * days_since_1970(year, month, day))
     if start + 10 == stop:
         return seconds
-    hour, minute = _digits(text, start + 11, 2, stop), _digits(text, start + 14, 2, stop)
+    hour, minute = whole_number(text, start + 11, 2, stop), whole_number(text, start + 14, 2, stop)
     if min(hour, minute) < 0 or (text[start + 10] | LOWER_CASE != LETTER_T and text[start + 10] != BLANK):
         return np.nan
     seconds += 3600 * hour + 60 * minute
     if text[start + 16] == COLON:
-        seconds += max(0, _digits(text, start + 17, 2, stop))
+        seconds += max(0, whole_number(text, start + 17, 2, stop))
     at = start + 16
     while at < stop and (is_digit(text[at]) or text[at] == COLON or text[at] == DOT):
         at += 1
     if at == stop or (at + 1 == stop and text[at] | LOWER_CASE == LETTER_Z):
         return seconds
-    hours = _digits(text, at + 1, 2, stop)
+    hours = whole_number(text, at + 1, 2, stop)
     if hours < 0 or stop - at > 6 or (text[at] != PLUS and text[at] != MINUS):
         return np.nan
-    offset: int = 3600 * hours + 60 * max(0, _digits(text, stop - 2, 2, stop)) * (stop - at > 3)
+    offset: int = 3600 * hours + 60 * max(0, whole_number(text, stop - 2, 2, stop)) * (stop - at > 3)
     return seconds - offset if text[at] == PLUS else seconds + offset
 
 

@@ -17,6 +17,7 @@ from nbstream.model.arrays import (
     MAX_PAIRS,
     NUMBER,
     PHRASES,
+    TESTING,
     UNDECLARED,
     WEIGHTED,
     WORDS,
@@ -36,7 +37,7 @@ _RANGE_SHIFT = np.uint64(52 - 2)  # `bayes` and `frequency` count a declared num
 
 
 @inline
-def _emit(scratch: Scratch, group: int, code: np.uint64, start: int, stop: int) -> None:
+def emit(scratch: Scratch, group: int, code: np.uint64, start: int, stop: int) -> None:
     """Tokens past the limit are counted but overwrite one spare place: the event will be refused."""
     at = np.uint64(min(scratch.event[0]["tokens"], MAX_EVENT_VALUES))
     scratch.tokens[at]["group"], scratch.tokens[at]["code"] = group, code
@@ -62,8 +63,8 @@ def character_at(text: Array, at: int) -> tuple[int, int]:
 
 
 @step
-def _emit_words(
-    scratch: Scratch, text: Array, start: int, stop: int, groups: int, is_weighted: bool
+def emit_words(
+    scratch: Scratch, text: Array, start: int, stop: int, words: int, phrases: int, is_weighted: bool
 ) -> tuple[bool, int]:
     """Emit each word or glyph, and each pair of neighbours. Returns whether this is prose, and its characters."""
     word, word_start = EMPTY_HASH, ABSENT
@@ -87,9 +88,9 @@ def _emit_words(
             after_space |= role == SPACE and previous_start != ABSENT
             if role != GLYPH and not (role == SYMBOL and is_weighted):
                 continue
-        _emit(scratch, groups + WORDS, token, token_start, at)
-        if previous_start != ABSENT and (is_weighted or role == previous_role == GLYPH):
-            _emit(scratch, groups + PHRASES, combine(previous, token), previous_start, at)
+        emit(scratch, words, token, token_start, at)
+        if previous_start != ABSENT and phrases != ABSENT and (is_weighted or role == previous_role == GLYPH):
+            emit(scratch, phrases, combine(previous, token), previous_start, at)
         previous, previous_start, previous_role = token, token_start, role
         is_prose |= after_space or role == GLYPH
     scratch.event[0]["repeats"] += 1
@@ -97,29 +98,29 @@ def _emit_words(
 
 
 @inline
-def _emit_number(scratch: Scratch, text: Array, start: int, stop: int, code: np.uint64, groups: int, how: int) -> bool:
-    """Emit the value if it spells a number or a moment. `how` is NUMBER, CATEGORY for a range, or EXACT."""
+def _emit_number(scratch: Scratch, text: Array, start: int, stop: int, code: np.uint64, groups: int, how: int) -> float:
+    """Emit and return the number or moment that it spells, if any. `how`: NUMBER, CATEGORY for a range, or EXACT."""
     if stop - start > MAX_CATEGORY_CHARACTERS:
-        return False
+        return np.nan
     value, exact = read_number(text, start, stop)
     if np.isnan(value):
         value, exact = read_moment(text, start, stop), code
         if np.isnan(value):
-            return False
+            return np.nan
     bits = np.float64(value).view(np.uint64)
     if how == NUMBER:
-        _emit(scratch, groups + NUMBER, bits, start, stop)
-        _emit(scratch, groups + EXACT, exact, start, stop)
+        emit(scratch, groups + NUMBER, bits, start, stop)
+        emit(scratch, groups + EXACT, exact, start, stop)
     else:
-        _emit(scratch, groups + CATEGORY, exact if how == EXACT else bits >> _RANGE_SHIFT, start, stop)
-    return True
+        emit(scratch, groups + CATEGORY, exact if how == EXACT else bits >> _RANGE_SHIFT, start, stop)
+    return value
 
 
 @inline
-def emit_value(tables: Tables, scratch: Scratch, text: Array, value: Record, field: int, lenient: bool) -> None:
-    """Emit the tokens of one value.
+def emit_value(tables: Tables, scratch: Scratch, text: Array, value: Record, field: int) -> float:
+    """Emit the tokens of one value. Returns it if it is a number, and otherwise NaN.
 
-    When `lenient`, a lone word in a field that has held prose is looked up as a word too. It is never
+    To be scored, a lone word in a field that has held prose is looked up as a word too. It is never
     counted as one, since counts would then depend on the order of events.
     """
     start, stop, code = int(np.int64(value["start"])), int(np.int64(value["stop"])), value["code"]
@@ -131,17 +132,19 @@ def emit_value(tables: Tables, scratch: Scratch, text: Array, value: Record, fie
         code = code_as_written(text, start, stop, code)
     elif declared != AS_TEXT and (is_digit(lead) or lead == MINUS or lead == DOT):
         how = NUMBER if is_weighted else CATEGORY if declared == AS_NUMBER else EXACT
-        if _emit_number(scratch, text, start, stop, code, groups, how):
-            return
-    has_held_prose = lenient and tables.groups[np.uint32(groups + WORDS)]["totals"] != ABSENT
+        number = _emit_number(scratch, text, start, stop, code, groups, how)
+        if not np.isnan(number):
+            return number
+    has_held_prose = event["purpose"] <= TESTING and tables.groups[np.uint32(groups + WORDS)]["totals"] != ABSENT
     may_be_prose = value["form"] != PLAIN or stop - start > MAX_CATEGORY_CHARACTERS or has_held_prose
     if declared == AS_TEXT or (is_weighted and declared == UNDECLARED and may_be_prose):
         before = event["tokens"]
-        is_prose, characters = _emit_words(scratch, text, start, stop, groups, is_weighted)
+        is_prose, characters = emit_words(scratch, text, start, stop, groups + WORDS, groups + PHRASES, is_weighted)
         if declared == AS_TEXT or (characters > MAX_CATEGORY_CHARACTERS and event["tokens"] > before):
-            return
+            return np.nan
         if not is_prose and has_held_prose:
-            event["lone_words"] += 1
+            event["counts_differently"] = True
         elif not is_prose:
             event["tokens"] = before
-    _emit(scratch, groups + CATEGORY, category_code(text, start, stop, code), start, stop)
+    emit(scratch, groups + CATEGORY, category_code(text, start, stop, code), start, stop)
+    return np.nan

@@ -3,13 +3,27 @@
 import numpy as np
 
 from nbstream.jit import ABSENT, Record, unrolled
-from nbstream.model.arrays import PHRASES, WEIGHTED, WORDS, Scratch, Tables
+from nbstream.model.arrays import (
+    N_GRAMS,
+    NUMBER_LEVELS,
+    PAIR,
+    PAIR_LEVELS,
+    PARTS,
+    PHRASES,
+    QUANTITY,
+    WEIGHTED,
+    WORDS,
+    Scratch,
+    Tables,
+)
 from nbstream.model.features.bins import look_up
 from nbstream.model.methods.arithmetic import logarithm, on_grid, row_total
+from nbstream.model.methods.vectors import weigh_position
 
 # How many events' worth of the estimate above a count is smoothed with.
 _VALUE_STRENGTH_PER_CLASS, _WORD_STRENGTH_PER_CLASS, _FINER_BIN_STRENGTH = 0.5, 0.3, 6.0
 _MIN_RATIO = 1e-4
+_ROOTS_INVERTED = np.array([0, *np.arange(1, 1 + max(NUMBER_LEVELS, PAIR_LEVELS)) ** -0.5])
 
 
 @unrolled
@@ -17,7 +31,7 @@ def _weigh(tables: Tables, scratch: Scratch, feature: Record, at: np.uint64, cla
     """log p(class | value) / q(class).
 
     q is the class's share of the group's values (counts plus one), and p = (n(value, class) + m·q) / (n(value) + m).
-    A number's finer bins are each smoothed toward the bin above in the same way.
+    A number's finer bins are each smoothed toward the bin above in the same way. The bins' coefficients are summed.
     """
     counts, ratios, rarities, unit = tables.counts, scratch.ratios, scratch.rarities, tables.header[0]["unit"]
     totals, kind = (
@@ -25,20 +39,33 @@ def _weigh(tables: Tables, scratch: Scratch, feature: Record, at: np.uint64, cla
         tables.groups[np.uint32(feature["group"])]["kind"],
     )
     total = row_total(counts, totals, classes) + classes * unit
-    per_class = _WORD_STRENGTH_PER_CLASS if kind == WORDS or kind == PHRASES else _VALUE_STRENGTH_PER_CLASS
+    per_class = (
+        _WORD_STRENGTH_PER_CLASS if WORDS <= kind <= PHRASES or PARTS <= kind <= N_GRAMS else _VALUE_STRENGTH_PER_CLASS
+    )
     strength = unit * scratch.event[0]["effective_classes"] * per_class
     for c in range(classes):
         ratios[c], rarities[c] = 1.0, total / (counts[totals, c] + unit)
+        scratch.cached_evidence[at, classes + c] = 0.0
+    feature["known_bins"] = 0
     for b in range(feature["first"] + 1, feature["stop"]):
         row = scratch.bin_rows[np.uint32(b)]
-        if row == ABSENT:
+        count = 0.0 if row == ABSENT else row_total(counts, row, classes)
+        if count == 0:
             break
-        scale = 1 / (row_total(counts, row, classes) + strength)
+        feature["known_bins"] += 1
+        for c in range(classes if row < len(tables.coefficients) else 0):
+            scratch.cached_evidence[at, classes + c] += tables.coefficients[np.uint32(row), c]["value"]
+        scale = 1 / (count + strength)
         for c in range(classes):
             ratios[c] = (counts[np.uint32(row), c] * rarities[c] + strength * ratios[c]) * scale
         strength = unit * _FINER_BIN_STRENGTH
     for c in range(classes):
-        scratch.cached_evidence[at, c] = on_grid(logarithm(max(_MIN_RATIO, min(ratios[c], scratch.evidence_caps[c]))))
+        # A further reading may have been off while a class came. It then says nothing against that class.
+        least = max(_MIN_RATIO, unit / (unit + counts[totals, c])) if QUANTITY <= kind < PAIR else _MIN_RATIO
+        scratch.cached_evidence[at, c] = on_grid(logarithm(max(least, min(ratios[c], scratch.evidence_caps[c]))))
+    feature["input"] = _ROOTS_INVERTED[feature["known_bins"]]
+    for c in range(classes, 2 * classes):
+        scratch.cached_evidence[at, c] = on_grid(feature["input"] * scratch.cached_evidence[at, c])
 
 
 @unrolled
@@ -54,8 +81,8 @@ def _smooth(tables: Tables, scratch: Scratch, feature: Record, at: np.uint64, cl
 
 @unrolled
 def is_known(tables: Tables, scratch: Scratch, feature: Record, classes: int) -> bool:
-    row = scratch.bin_rows[np.uint32(feature["first"] + 1)]
-    return row != ABSENT and row_total(tables.counts, row, classes) > 0
+    totals, row = scratch.bin_rows[np.uint32(feature["first"])], scratch.bin_rows[np.uint32(feature["first"] + 1)]
+    return min(totals, row) != ABSENT and row_total(tables.counts, row, classes) > 0
 
 
 @unrolled
@@ -63,9 +90,10 @@ def evidence_of(tables: Tables, scratch: Scratch, feature: Record, classes: int)
     """Set the feature's `is_known`, and return the row of `scratch.cached_evidence` that holds its evidence for now."""
     event, key = scratch.event[0], scratch.bin_keys[np.uint32(feature["stop"] - 1)]  # the finest bin implies the others
     spare = np.uint64(len(scratch.cache) - 1)
-    at = spare if event["is_learning"] else key & (spare - np.uint64(1))
+    is_uncached = event["is_learning"] | feature["is_in_vector"]
+    at = spare if is_uncached else key & (spare - np.uint64(1))
     entry = scratch.cache[at]
-    if event["is_learning"] or entry["key"] != key or entry["epoch"] != event["epoch"]:
+    if is_uncached or entry["key"] != key or entry["epoch"] != event["epoch"]:
         if not event["is_learning"]:
             look_up(tables, scratch, feature)
         entry["key"], entry["epoch"], entry["is_known"] = (
@@ -73,7 +101,9 @@ def evidence_of(tables: Tables, scratch: Scratch, feature: Record, classes: int)
             event["epoch"],
             is_known(tables, scratch, feature, classes),
         )
-        if entry["is_known"] and tables.header[0]["method"] == WEIGHTED:
+        if entry["is_known"] and feature["is_in_vector"]:
+            weigh_position(tables, scratch, feature, at)
+        elif entry["is_known"] and tables.header[0]["method"] == WEIGHTED:
             _weigh(tables, scratch, feature, at, classes)
         elif entry["is_known"]:
             _smooth(tables, scratch, feature, at, classes)

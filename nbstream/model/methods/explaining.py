@@ -4,10 +4,12 @@ import numpy as np
 
 from nbstream.hashing import clear_index, combine, hash_of, locate
 from nbstream.jit import ABSENT, Array, Record, inline, step
-from nbstream.model.arrays import BAYES, CLASS_ROW, FREQUENCY, Scratch, Tables
+from nbstream.model.arrays import BAYES, CALENDAR, CLASS_ROW, FREQUENCY, POSITION, PRESENCE, Scratch, Tables
+from nbstream.model.features.bins import TAG_BITS
 from nbstream.model.features.tokens import character_at
 from nbstream.model.methods.arithmetic import row_total
 from nbstream.model.methods.evidence import evidence_of
+from nbstream.model.methods.weighted import share_of_group
 
 _RULED_OUT = -1000.0  # stands for log 0, since with alpha = 0 one value can rule a class out
 _MAX_VALUE_CHARACTERS = 80
@@ -25,13 +27,15 @@ def _contribution(tables: Tables, scratch: Scratch, feature: Record, winner: int
     lead = max(scratch.cached_evidence[at, winner], _RULED_OUT) - max(scratch.cached_evidence[at, rival], _RULED_OUT)
     if header["method"] == BAYES:
         return lead
-    known = scratch.active_groups[scratch.group_visits[feature["group"]]["position"]]["known"]
-    return lead * tables.groups[feature["group"]]["weight"]["average"] / np.sqrt(np.float64(known))  # type: ignore[no-any-return]
+    coefficients = scratch.cached_evidence[at, header["classes"] :]
+    lead *= tables.groups[feature["group"]]["weight"]["average"]
+    lead += header["mix"] * scratch.event[0]["share_of_event"] * (coefficients[winner] - coefficients[rival])
+    return float(lead * share_of_group(scratch, feature))
 
 
 @inline
 def _gather(tables: Tables, scratch: Scratch, text: Array, winner: int, rival: int) -> int:
-    """A number and its exact value, or a word that is also the whole value, are one reason. Returns how many."""
+    """All readings of one piece of text are one reason, except those that need words of their own. Returns how many."""
     index, count = scratch.reason_index[: clear_index(scratch.reason_index, scratch.event[0]["features"])], 0
     for f in range(scratch.event[0]["features"]):
         feature = scratch.features[f]
@@ -39,14 +43,17 @@ def _gather(tables: Tables, scratch: Scratch, text: Array, winner: int, rival: i
         if contribution == 0:
             continue
         span, name, code = scratch.spans[feature["token"]], np.int64(feature["group"]), np.uint64(0)
-        if feature["partner"] == ABSENT:
-            name, code = name - tables.groups[name]["kind"], hash_of(text, span["start"], span["stop"])
+        kind, detail = tables.groups[name]["kind"], np.uint64(0)
+        if kind == POSITION or kind == CALENDAR or kind == PRESENCE:
+            code = detail = scratch.tokens[feature["token"]]["code"] & TAG_BITS
+        elif feature["partner"] == ABSENT:
+            name, code = name - kind, hash_of(text, span["start"], span["stop"])
         key = scratch.reason_keys[count] = combine(np.uint64(name), code)
         at = locate(index, scratch.reason_keys, key)
         if index[at] == ABSENT:
             index[at], reason, count = count, scratch.reasons[count], count + 1
             reason["name"], reason["start"], reason["stop"] = name, span["start"], span["stop"]
-            reason["contribution"], reason["second_start"], reason["second_stop"] = 0.0, 0, 0
+            reason["contribution"], reason["second_start"], reason["second_stop"], reason["detail"] = 0.0, 0, 0, detail
             if feature["partner"] != ABSENT:
                 span = scratch.spans[feature["partner"]]
                 reason["second_start"], reason["second_stop"] = span["start"], span["stop"]

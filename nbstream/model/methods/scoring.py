@@ -6,7 +6,7 @@ import numpy as np
 
 from nbstream.events.batch import SCORE
 from nbstream.jit import ABSENT, Array, fixed_kernel, inline, record_type, step
-from nbstream.model.arrays import BAYES, CATEGORY, NUMBER, WEIGHTED, WORDS, Scratch, Tables
+from nbstream.model.arrays import BAYES, CATEGORY, NUMBER, SCORING, WEIGHTED, WORDS, Scratch, Tables
 from nbstream.model.features.bins import build_features
 from nbstream.model.features.extraction import FINE, Events, extract
 from nbstream.model.methods.explaining import explain
@@ -74,9 +74,10 @@ def score_batch(
     """Returns how many events had a fault, the events learned, the values scored, and those never seen before."""
     classes = tables.header[0]["classes"]
     set_priors(tables, scratch)
+    scratch.event[0]["label"], scratch.event[0]["own_count"] = ABSENT, 0.0
     faulty = values = unseen_values = explained = 0
     for i in range(len(events.routes)):
-        fault = extract(tables, scratch, events, i, True) if events.routes[i] == SCORE else FINE
+        fault = extract(tables, scratch, events, i, SCORING) if events.routes[i] == SCORE else FINE
         out.outcomes[i]["first_reason"], out.outcomes[i]["fault"] = explained, fault
         if fault != FINE or events.routes[i] != SCORE:
             faulty += fault != FINE

@@ -3,21 +3,25 @@
 import numpy as np
 
 from nbstream.jit import Record, inline, kernel, step
-from nbstream.model.arrays import PAIR, Scratch, Tables
+from nbstream.model.arrays import N_GRAMS, PAIR, PRESENCE, QUANTITY, Scratch, Tables
 from nbstream.model.counts.counting import mass_of, restore, subtract
 from nbstream.model.counts.sample import importance_of, random_sample, recall, uniform
-from nbstream.model.features.bins import build_features
+from nbstream.model.features.bins import build_features, is_consulted
+from nbstream.model.methods.regression import fit_sample
 from nbstream.model.methods.textbook import set_priors
-from nbstream.model.methods.weighted import presence, score_weighted
+from nbstream.model.methods.weighted import familiarity, score_weighted
 
 _WARM_UP_EVENTS = 20
 _SETTLING_EVENTS, _RARE_SETTLING_EVENTS, _MIN_STEP_SHARE = 20_000, 4000, 1 / 16
 _RATE = 0.12
 _INITIAL_SQUARES, _SQUARES_KEPT = 2.0, 0.9999
-# L1 penalties, since pairs cost time: on the whole log loss, and on each step by how much there is to get wrong.
-_EARLY_PAIR_PENALTY, _PAIR_PENALTY = 10.0, 0.003
+# L1 penalties, since pairs and further readings cost time: on each step by how much there is to get wrong, and on the
+# whole log loss, since among many pairs some look good by chance.
+_PENALTY, _EARLY_PAIR_PENALTY = 0.003, 10.0
 _AVERAGED_SHARE, _MAX_AVERAGED_STEPS = 0.25, 500
 _USUAL_WEIGHT_PACE = 0.02
+_REPAIR_STEPS = 3
+_MIN_ERROR_SHARE = 0.05
 
 
 @inline
@@ -30,8 +34,17 @@ def _move(tuned: Record, gradient: float, penalty: float, floor: float, pace: fl
 
 
 @inline
+def _note_further_weight(tables: Tables, group: int, error: float) -> None:
+    kind, field = tables.groups[group]["kind"], tables.fields[tables.groups[group]["field"]]
+    field["spelling_errors"] += error * (kind == N_GRAMS)
+    field["has_further_weight"] = False
+    for other in range(group - kind + QUANTITY, group - kind + PRESENCE):
+        field["has_further_weight"] |= is_consulted(tables.groups[other])
+
+
+@inline
 def _descend(tables: Tables, scratch: Scratch, label: int, importance: float, pace: float) -> None:
-    header, errors, g = tables.header[0], scratch.errors, presence(tables, scratch)
+    header, errors, g = tables.header[0], scratch.errors, familiarity(tables, scratch)
     prior_gradient, commonest = 0.0, -np.inf
     for c in range(header["classes"]):
         errors[c] = (scratch.scores[c] - (c == label)) * importance
@@ -39,17 +52,35 @@ def _descend(tables: Tables, scratch: Scratch, label: int, importance: float, pa
         prior_gradient += g * errors[c] * scratch.log_priors[c]
         _move(tables.classes[c]["bias"], g * errors[c], 0.0, -np.inf, pace)
     _move(header["prior_weight"], prior_gradient, 0.0, 0.0, pace)
-    pair_penalty = _EARLY_PAIR_PENALTY / header["trained"] + _PAIR_PENALTY * min(0.5, 1 - np.exp(commonest))
+    at_stake = min(0.5, 1 - np.exp(commonest))
     for active in range(scratch.event[0]["active_groups"]):
         group, gradient = tables.groups[scratch.active_groups[active]["group"]], 0.0
         for c in range(header["classes"]):
-            gradient += errors[c] * scratch.group_evidence[np.uint64(active * header["classes"] + c)]
-        _move(group["weight"], gradient, pair_penalty * (group["kind"] == PAIR), 0.0, pace)
+            gradient += errors[c] * scratch.group_evidence[np.uint64(active * 2 * header["classes"] + c)]
+        penalty = _PENALTY * at_stake * (group["kind"] >= QUANTITY)
+        penalty += _EARLY_PAIR_PENALTY / header["trained"] * (group["kind"] == PAIR)
+        _move(group["weight"], gradient, penalty, 0.0, pace)
+        if QUANTITY <= group["kind"] < PRESENCE:
+            _note_further_weight(
+                tables, scratch.active_groups[active]["group"], _MIN_ERROR_SHARE * at_stake - errors[label]
+            )
     header["usual_weight"] += _USUAL_WEIGHT_PACE * (scratch.event[0]["active_weight"] - header["usual_weight"])
 
 
 @step
-def tune(tables: Tables, scratch: Scratch, class_events: int) -> None:
+def score_left_out(tables: Tables, scratch: Scratch, sample: Record, on_trial: bool) -> None:
+    """Score a past event as if it had not been counted."""
+    recall(tables, scratch, sample)
+    build_features(tables, scratch, True)
+    label, mass = sample["label"], mass_of(tables.header[0], sample["weight"], sample["tick"])
+    subtract(tables, scratch, label, mass * (1 + sample["copies"]))
+    set_priors(tables, scratch)
+    score_weighted(tables, scratch, on_trial)
+    restore(tables, scratch, label)
+
+
+@step
+def tune(tables: Tables, scratch: Scratch, class_events: int, is_repair: np.bool_) -> None:
     """One step on a random past event. Never on the newest: backfills arrive sorted by label.
 
     Averages follow quickly while the class just learned has few events, since the best weights are then on the move.
@@ -61,14 +92,10 @@ def tune(tables: Tables, scratch: Scratch, class_events: int) -> None:
     label = sample["label"]
     if tables.classes[label]["events"] < 2:
         return
-    recall(tables, scratch, sample)
-    build_features(tables, scratch, True)
-    subtract(tables, scratch, label, mass_of(header, sample["weight"], sample["tick"]))
-    set_priors(tables, scratch)
-    score_weighted(tables, scratch, True)
-    restore(tables, scratch, label)
+    score_left_out(tables, scratch, sample, True)
     pace = 1 / min(1 + _AVERAGED_SHARE * class_events, _MAX_AVERAGED_STEPS)
     _descend(tables, scratch, label, importance_of(tables, sample), pace)
+    fit_sample(tables, scratch, sample, importance_of(tables, sample), is_repair)
 
 
 @inline
@@ -80,11 +107,18 @@ def tune_if_due(tables: Tables, scratch: Scratch, class_events: int) -> None:
             rarest = min(rarest, tables.classes[c]["events"])
     share = max(_SETTLING_EVENTS / min(class_events, header["faded_events"]), _RARE_SETTLING_EVENTS / rarest)
     if share >= 1 or uniform(header) < max(share, _MIN_STEP_SHARE):
-        tune(tables, scratch, class_events)
+        tune(tables, scratch, class_events, np.bool_(False))  # a constant would compile it once more
+
+
+@inline
+def repair(tables: Tables, scratch: Scratch, class_events: int) -> None:
+    """After an event has been taken out. Its steps cannot be undone, so more are taken on the events that remain."""
+    for _ in range(_REPAIR_STEPS):  # only `weighted` has a sample
+        tune(tables, scratch, class_events, np.bool_(True))
 
 
 @kernel
 def retune(tables: Tables, scratch: Scratch, steps: int) -> None:
     scratch.event[0]["epoch"] += 1
     for done in range(steps):
-        tune(tables, scratch, done)
+        tune(tables, scratch, done, np.bool_(False))

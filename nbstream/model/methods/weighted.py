@@ -11,7 +11,7 @@ from nbstream.model.methods.evidence import evidence_of
 
 @unrolled
 def _gather_evidence(tables: Tables, scratch: Scratch, on_trial: bool, classes: int) -> None:
-    """Find the active groups, and their evidence for each class: Σ log ratio / √(known values)."""
+    """Find the active groups, and their evidence for each class: Σ log ratio / √(known values). Coefficients follow."""
     event, evidence = scratch.event[0], scratch.group_evidence
     event["serial"] += 1
     serial, count = event["serial"], 0
@@ -26,28 +26,35 @@ def _gather_evidence(tables: Tables, scratch: Scratch, on_trial: bool, classes: 
         visit = scratch.group_visits[np.uint32(feature["group"])]
         if visit["serial"] == serial:
             scratch.active_groups[np.uint64(visit["position"])]["known"] += 1
-            for c in range(classes):
-                evidence[np.uint64(visit["position"] * classes + c)] += scratch.cached_evidence[at, c]
+            for c in range(2 * classes):
+                evidence[np.uint64(visit["position"] * 2 * classes + c)] += scratch.cached_evidence[at, c]
             continue
         visit["serial"], visit["position"] = serial, count
         active = scratch.active_groups[np.uint64(count)]
         active["group"], active["known"] = feature["group"], 1
-        for c in range(classes):
-            evidence[np.uint64(count * classes + c)] = scratch.cached_evidence[at, c]
+        for c in range(2 * classes):
+            evidence[np.uint64(count * 2 * classes + c)] = scratch.cached_evidence[at, c]
         count += 1
     event["active_groups"] = count
     for g in range(count):
         if scratch.active_groups[g]["known"] > 1:
             scale = 1 / np.sqrt(np.float64(scratch.active_groups[g]["known"]))
-            for c in range(classes):
-                evidence[np.uint64(g * classes + c)] *= scale
+            for c in range(2 * classes):
+                evidence[np.uint64(g * 2 * classes + c)] *= scale
 
 
 @inline
-def presence(tables: Tables, scratch: Scratch) -> float:
+def familiarity(tables: Tables, scratch: Scratch) -> float:
     """g: the weight held by this event's active groups, as a share of what is usual. With nothing known it is 0."""
     known, usual = scratch.event[0]["active_weight"], tables.header[0]["usual_weight"]
     return known / max(known, usual) if known > 0 else 0.0
+
+
+@inline
+def share_of_group(scratch: Scratch, feature: Record) -> float:
+    """1 / √(known features in its group)."""
+    active = scratch.active_groups[scratch.group_visits[np.uint32(feature["group"])]["position"]]
+    return 1.0 if active["known"] == 1 else float(1 / np.sqrt(np.float64(active["known"])))
 
 
 @inline
@@ -56,30 +63,44 @@ def _value(tuned: Record, on_trial: bool) -> float:
 
 
 @unrolled
-def _score(tables: Tables, scratch: Scratch, on_trial: bool, classes: int) -> None:
-    event, scores = scratch.event[0], scratch.scores
-    _gather_evidence(tables, scratch, on_trial, classes)
-    active_weight = 0.0
+def blend(scratch: Scratch, mix: float, classes: int) -> None:
+    """Fill `scratch.scores`, with this much of the regression."""
     for c in range(classes):
-        scores[c] = 0.0
+        scratch.scores[c] = scratch.log_odds[c] + mix * scratch.regression[c]
+    softmax(scratch.scores, classes)
+
+
+@unrolled
+def _score(tables: Tables, scratch: Scratch, on_trial: bool, classes: int) -> None:
+    event, log_odds, regression = scratch.event[0], scratch.log_odds, scratch.regression
+    _gather_evidence(tables, scratch, on_trial, classes)
+    active_weight, consulted = 0.0, 0
+    for c in range(classes):
+        log_odds[c] = regression[c] = 0.0
     for active in range(event["active_groups"]):
         group = tables.groups[np.uint32(scratch.active_groups[active]["group"])]
-        # An idle group is silent on trial too, so that the others make up for it.
-        weight = _value(group["weight"], on_trial) * is_consulted(group)
-        active_weight += on_grid(weight)
+        if on_trial and not is_consulted(group):  # silent on trial too, so that the others make up for it
+            continue
+        weight, first = _value(group["weight"], on_trial), active * 2 * classes
+        active_weight, consulted = active_weight + on_grid(weight), consulted + 1
         for c in range(classes):
-            scores[c] += on_grid(weight * scratch.group_evidence[np.uint64(active * classes + c)])
-    event["active_weight"] = active_weight
-    g, prior_weight = presence(tables, scratch), _value(tables.header[0]["prior_weight"], on_trial)
+            log_odds[c] += on_grid(weight * scratch.group_evidence[np.uint64(first + c)])
+            regression[c] += on_grid(scratch.group_evidence[np.uint64(first + classes + c)])
+    event["active_weight"], event["share_of_event"] = active_weight, 1 / np.sqrt(np.float64(max(1, consulted)))
+    g, prior_weight = familiarity(tables, scratch), _value(tables.header[0]["prior_weight"], on_trial)
     for c in range(classes):
         correction = _value(tables.classes[c]["bias"], on_trial) + (prior_weight - 1) * scratch.log_priors[c]
-        scores[c] += scratch.log_priors[c] + g * correction
-    softmax(scores, classes)
+        log_odds[c] += scratch.log_priors[c] + g * correction
+        regression[c] *= event["share_of_event"]
+    blend(scratch, 0.0 if on_trial else tables.header[0]["mix"], classes)
 
 
 @step
 def score_weighted(tables: Tables, scratch: Scratch, on_trial: bool) -> None:
-    """softmax(log prior + g·(bias + (w₀ − 1)·log prior) + Σ weight × evidence)."""
+    """softmax(log prior + g·(bias + (w₀ − 1)·log prior) + Σ weight × evidence + mix × regression).
+
+    Weights are on trial without the regression.
+    """
     classes = tables.header[0]["classes"]
     if classes == 2:
         _score(tables, scratch, on_trial, 2)

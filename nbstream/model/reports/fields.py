@@ -1,89 +1,105 @@
-"""What a model knows: its fields with their kinds and weights, and the values that tell the classes apart."""
+"""A model's fields: how each is read, what it contributes, and if nothing, why."""
 
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import TypedDict
 
 import numpy as np
-import orjson
 
-from nbstream.jit import ABSENT, Array
-from nbstream.model.arrays import IGNORED, NUMBER, PAIR, PHRASES, SPELLING_BYTES
+from nbstream.jit import Array, Record
+from nbstream.model.arrays import CATEGORY, EXACT, IGNORED, NUMBER, PHRASES, QUANTITY, WORDS
 from nbstream.model.counts.store import Store
-from nbstream.model.features.bins import MIN_EARNED_WEIGHT
+from nbstream.model.features.bins import is_muted
+from nbstream.model.reports.contributions import measure_contributions
 
-_KINDS = ("category", "number", "number", "text", "text")  # by group
-_MAX_CANDIDATES = 50_000
+CLOCK, ONE_VALUE, NO_REPEATS, UNRELATED = "clock", "one value", "no repeats", "unrelated"  # why there is no evidence
+_KINDS = ("category", "number", "number", "text", "text")  # by kind of group
+_READINGS = ("written number", "last digits", "position", "spelling", "spelling", "hour and weekday", "presence")
+_MIN_EVENTS_TO_JUDGE = 50
+_MIN_STANDARD_ERRORS = 2
+_MIN_DISTINCT_SHARE = 0.8
 
 
 class FieldSummary(TypedDict):
     name: str
     kind: str
+    also_read_as: list[str]
+    contribution: float | None  # its share of the evidence; `weighted` alone measures it
     weight: float
     values: int
-
-
-class TellingValue(TypedDict):
-    field: str
-    value: str
-    events: float
-    share: float  # of those events that have the class
+    no_evidence: str | None
 
 
 def describe_fields(store: Store) -> list[FieldSummary]:
-    """Fields and the pairs in use, heaviest first."""
-    summaries = []
+    """Fields and the pairs in use, those that contribute most first."""
+    means, errors = measure_contributions(store)
+    floors, contributions = means - _MIN_STANDARD_ERRORS * errors, means * store.tables.groups["weight"]["average"]
+    contributions[floors <= 0] = 0
+    helpers: set[int] = set()
+    for pair, group in enumerate(store.tables.groups[: store.header["pairs"]]):
+        # A pair that says no more than one of its fields is that field's evidence, and no credit to the other.
+        alone = {it: means[store.groups_of(it)][: EXACT + 1].max() for it in (group["field"], group["partner"])}
+        if floors[pair] <= alone[better := max(alone, key=alone.__getitem__)]:
+            contributions[store.groups_of(better).start] += contributions[pair]
+            contributions[pair] = 0
+        elif contributions[pair]:
+            helpers |= alone.keys()
+    summaries = [*_fields(store, contributions, helpers), *_pairs(store, contributions)]
+    total = sum(it["contribution"] or 0 for it in summaries)
+    for it in summaries:
+        it["contribution"] = (it["contribution"] or 0) / (total or 1) if store.settings.method == "weighted" else None
+    return sorted(summaries, key=lambda it: (-(it["contribution"] or 0), bool(it["no_evidence"]), it["name"]))
+
+
+def _fields(store: Store, contributions: Array, helpers: set[int]) -> Iterator[FieldSummary]:
     tables, is_weighted = store.tables, store.settings.method == "weighted"
     for field, name in enumerate(store.field_names):
-        groups, record = tables.groups[store.groups_of(field)], tables.fields[field]
-        groups = groups[groups["values"] > 0]
-        kind = ", ".join(dict.fromkeys(_KINDS[it] for it in groups["kind"]))
-        weight = float(groups["weight"]["average"].sum()) if is_weighted else 1.0
-        if record["declared"] == IGNORED or record["is_clock"]:
-            kind, weight = "clock" if record["is_clock"] else "ignored", 0.0
+        span, record = store.groups_of(field), tables.fields[field]
+        groups, has_values = tables.groups[span], tables.groups["values"][span] > 0
+        kind = ", ".join(dict.fromkeys(it for it, is_used in zip(_KINDS, has_values, strict=False) if is_used))
+        weights = [it["weight"]["average"] for it in groups[has_values] if not is_muted(record, it["kind"])]
+        if record["declared"] == IGNORED:
+            kind = "ignored"
+        elif record["is_clock"] and (has_values[NUMBER] or is_muted(record, CATEGORY)):
+            kind = "clock"
         elif record["is_identifier"] and kind == "category":
             kind = "identifier"
-        values = int(groups["values"][~np.isin(groups["kind"], (NUMBER, PHRASES))].sum())
+        is_helpful = contributions[span].any() or field in helpers
+        is_judged = kind != "ignored" and record["events"] >= _MIN_EVENTS_TO_JUDGE and len(store.class_names) > 1
+        reason = _why_no_evidence(store, record, groups) if is_judged and not is_helpful else None
         if kind:
-            summaries.append(FieldSummary(name=name, kind=kind, weight=weight, values=values))
-    for pair in tables.groups[: store.header["pairs"]]:
-        members, weight = [pair["field"], pair["partner"]], float(pair["weight"]["average"])
-        if weight >= MIN_EARNED_WEIGHT and not tables.fields["is_clock"][members].any():
-            name = " & ".join(sorted(store.field_names[it] for it in members))
-            summaries.append(FieldSummary(name=name, kind="pair", weight=weight, values=int(pair["values"])))
-    return sorted(summaries, key=lambda it: (-it["weight"], it["name"]))
-
-
-def telling_values(store: Store, per_class: int) -> dict[str, list[TellingValue]]:
-    """For each class, the values with the largest n(value, class) × log(p(class | value) / p(class))."""
-    tables = store.tables
-    owners, counts = tables.owners[: store.header["rows"]], tables.counts[:, : len(store.class_names)]
-    rows = np.flatnonzero((owners != ABSENT) & ~np.isin(tables.groups["kind"], (NUMBER, PAIR))[owners])
-    totals = counts[: len(owners)].sum(axis=1)[rows] / store.header["unit"]
-    common = np.argsort(-totals, kind="stable")[: min(_MAX_CANDIDATES, np.count_nonzero(totals))]
-    rows, totals, telling = rows[common], totals[common], {}
-    groups = tables.groups[owners[rows]]
-    group_totals = np.maximum(counts[groups["totals"]].sum(axis=1), np.finfo(float).tiny)
-    for name, c in store.class_numbers.items():
-        hits, expected = counts[rows, c] / store.header["unit"], counts[groups["totals"], c] / group_totals
-        merit = hits * np.log((hits + 1) / ((totals + 1) * expected + 1 - expected))
-        telling[name] = [
-            TellingValue(
-                field=store.field_names[groups["field"][i]],
-                value=_spelling(tables.spellings[rows[i]]),
-                events=float(totals[i]),
-                share=float(hits[i] / totals[i]),
+            yield FieldSummary(
+                name=name,
+                kind=kind,
+                also_read_as=list(
+                    dict.fromkeys(_READINGS[it] for it in np.flatnonzero(contributions[span][QUANTITY:]))
+                ),
+                contribution=float(contributions[span].sum()),
+                weight=float(sum(weights)) if is_weighted else float(kind != "ignored"),
+                values=int(groups["values"][[CATEGORY, EXACT, WORDS]].sum()),
+                no_evidence=reason if is_weighted or reason != UNRELATED else None,
             )
-            for i in np.argsort(-merit, kind="stable")[:per_class]
-            if merit[i] > 0
-        ]
-    return telling
 
 
-def _spelling(stored: Array) -> str:
-    """The stored start of a JSON string, which may end in the middle of a character or an escape."""
-    raw = stored.tobytes().rstrip(b"\0")
-    ellipsis = "…" * (len(raw) == SPELLING_BYTES)
-    for length in range(len(raw), 0, -1):
-        with suppress(orjson.JSONDecodeError):
-            return str(orjson.loads(b'"%b"' % raw[:length])) + ellipsis
-    return ellipsis
+def _why_no_evidence(store: Store, field: Record, groups: Array) -> str:
+    if field["is_clock"] or field["is_serial"]:
+        return CLOCK
+    if groups["values"][CATEGORY] + groups["values"][EXACT] == 1:
+        return ONE_VALUE
+    is_new = max(field["novelty"], groups["values"][CATEGORY] / field["events"]) > _MIN_DISTINCT_SHARE
+    is_text = groups["values"][PHRASES] > 0 and store.settings.method == "weighted"
+    return NO_REPEATS if is_new and groups["values"][CATEGORY] > groups["values"][EXACT] and not is_text else UNRELATED
+
+
+def _pairs(store: Store, contributions: Array) -> Iterator[FieldSummary]:
+    for pair, contribution in zip(store.tables.groups[: store.header["pairs"]], contributions.tolist(), strict=False):
+        members, weight = [pair["field"], pair["partner"]], float(pair["weight"]["average"])
+        if contribution:
+            yield FieldSummary(
+                name=" & ".join(sorted(store.field_names[it] for it in members)),
+                kind="pair",
+                also_read_as=[],
+                contribution=contribution,
+                weight=weight,
+                values=int(pair["values"]),
+                no_evidence=None,
+            )

@@ -8,22 +8,19 @@ from datetime import timedelta
 
 import numpy as np
 
-from nbstream.jit import ABSENT
-from nbstream.model.arrays import CATEGORY, CLASS_ROW, EXACT, NUMBER, NUMBER_LEVELS, UNDECLARED
+from nbstream.model.arrays import CATEGORY
 from nbstream.model.counts.rare_classes import PROOF_EVENTS, RareClasses
 from nbstream.model.counts.store import Store
-from nbstream.model.reports.fields import describe_fields
+from nbstream.model.reports.fields import CLOCK, NO_REPEATS, FieldSummary
+from nbstream.model.reports.leaks import leaking_fields
 
-_MIN_EVENTS_TO_WARN, _MIN_EVENTS_OF_A_VALUE = 50, 3
-_LOCAL_DATE = re.compile(
-    rb"\d\d?([./-]\d\d?[./-]|[ -][A-Z][a-z]{2,8}[ -])(19|20)\d\d"
-    rb"|(19|20)\d\d/\d\d?/\d|[A-Z][a-z]{2,8} \d\d?, (19|20)\d\d"
-)
+_BASE64 = re.compile(rb"([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
+_VALUES_LOOKED_AT = 30
 
 
-def warnings_about(store: Store, rare: RareClasses) -> list[str]:
-    checks = (_twin_labels, _local_dates, _clocks, _giveaways, _timeless)
-    return [*_one_off_labels(rare), *(warning for check in checks for warning in check(store))]
+def warnings_about(store: Store, rare: RareClasses, fields: list[FieldSummary]) -> list[str]:
+    checks = _one_off_labels(rare), _twin_labels(store), _unused_fields(store, fields), _leaks(store), _timeless(store)
+    return [warning for check in checks for warning in check]
 
 
 def _one_off_labels(rare: RareClasses) -> Iterator[str]:
@@ -47,36 +44,37 @@ def _twin_labels(store: Store) -> Iterator[str]:
             yield f"the labels {twins} are different classes: if they are one, merge them with model.aliases"
 
 
-def _local_dates(store: Store) -> Iterator[str]:
-    """Judged by each field's first category."""
-    tables = store.tables
-    groups, rows = np.unique(tables.owners[: store.header["rows"]], return_index=True)
-    for group, row in zip(tables.groups[groups[groups != ABSENT]], rows[groups != ABSENT], strict=True):
-        is_read = store.settings.method == "weighted" and tables.fields[group["field"]]["declared"] == UNDECLARED
-        if is_read and group["kind"] == CATEGORY and _LOCAL_DATE.match(tables.spellings[row].tobytes()):
-            name = store.field_names[group["field"]]
-            yield f"the dates in the field {name!r} are taken as categories: write them as 2027-01-31 to compare them"
+def _unused_fields(store: Store, fields: list[FieldSummary]) -> Iterator[str]:
+    """Those that may hold more than the model can read."""
+    encoded = set(_base64_fields(store))
+    for name, kind, reason in ((it["name"], it["kind"], it["no_evidence"]) for it in fields):
+        if name in encoded:
+            cure = "if it holds numbers, as Kafka Connect's decimals do, send them as numbers"
+            yield f"the field {name!r} looks like base64, and its values hardly repeat: {cure}"
+        elif kind == CLOCK:
+            cure = 'if the file is merely sorted by it, declare it a "number" in model.fields'
+            yield f"the field {name!r} runs like a clock or a serial number, so its size gives no evidence: {cure}"
+        elif reason == CLOCK:
+            cure = "if the file is merely sorted by it, shuffle the file"
+            yield f"the field {name!r} runs like a serial number, so it gives no evidence: {cure}"
+        elif reason == NO_REPEATS:
+            cure = "if it is an id, leave it out with --ignore; if it is encoded, send what it stands for"
+            yield f"the field {name!r} gives no evidence, because its values hardly repeat: {cure}"
 
 
-def _clocks(store: Store) -> Iterator[str]:
-    cure = 'if the file is merely sorted by it, declare it a "number" in model.fields'
-    for name in (it["name"] for it in describe_fields(store) if it["kind"] == "clock"):
-        yield f"the field {name!r} runs like a clock or a serial number, so it gives no evidence: {cure}"
+def _base64_fields(store: Store) -> Iterator[str]:
+    """Judged by each field's first values."""
+    tables, owners = store.tables, store.tables.owners[: store.header["rows"]]
+    for field, name in enumerate(store.field_names):
+        group = store.groups_of(field).start + CATEGORY
+        if tables.groups["values"][group] >= max(_VALUES_LOOKED_AT, tables.fields["events"][field] / 2):
+            rows = np.flatnonzero(owners == group)[:_VALUES_LOOKED_AT]
+            values = [it.tobytes().rstrip(b"\0") for it in tables.spellings[rows]]
+            if all(map(_BASE64.fullmatch, values)) and re.search(rb"[=+]", b"".join(values)):
+                yield name
 
 
-def _giveaways(store: Store) -> Iterator[str]:
-    """Fields whose common values cover most events, and make under a fiftieth of the majority class's errors."""
-    if store.header["trained"] < _MIN_EVENTS_TO_WARN or len(store.class_names) < 2:
-        return
-    tables = store.tables
-    counts, owners = tables.counts[: store.header["rows"]], tables.owners[: store.header["rows"]]
-    totals, best = counts.sum(axis=1), counts.max(axis=1)
-    common = (owners != ABSENT) & (totals >= _MIN_EVENTS_OF_A_VALUE * store.header["unit"])
-    covered, right = (np.bincount(owners[common], it[common], len(tables.groups)) for it in (totals, best))
-    kinds, majority_errors = tables.groups["kind"], 1 - best[CLASS_ROW] / totals[CLASS_ROW]
-    # Where a value decides the label, the rare classes are covered too.
-    covers = covered >= (1 - majority_errors / 2) * totals[CLASS_ROW] * np.where(kinds == NUMBER, NUMBER_LEVELS / 2, 1)
-    decides = (covered - right < covered * majority_errors / 50) & np.isin(kinds, (CATEGORY, NUMBER, EXACT))
+def _leaks(store: Store) -> Iterator[str]:
     cure = "if it is not known at scoring time, leave it out with --ignore"
-    for name in sorted({store.field_names[it] for it in tables.groups["field"][covers & decides]}):
+    for name in leaking_fields(store):
         yield f"the field {name!r} gives the label away: {cure}"
