@@ -1,14 +1,16 @@
 """What the worker relies on. Both clients pass the same tests on a real broker."""
 
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
-from confluent_kafka import Producer
+from confluent_kafka import Consumer, Producer
 from kafka import KafkaProducer
 from kafka.partitioner import murmur2
 
 from nbstream.broker.interface import OffsetLostError
+from nbstream.broker.librdkafka import group_reader as librdkafka_group_reader
+from nbstream.broker.librdkafka import readers as librdkafka_readers
 from nbstream.broker.librdkafka import writer as librdkafka_writer
 from nbstream.broker.sizes import RECORD_OVERHEAD_BYTES, size_limit
 from nbstream.errors import BrokerError
@@ -200,3 +202,46 @@ def test_a_transaction_call_that_never_returns_is_given_up(one_site, monkeypatch
         with cluster.transactions(LIMIT) as writer, pytest.raises(BrokerError, match="did not answer"):
             writer.commit(reader, {0: 1})
         released.set()
+
+
+@pytest.mark.filterwarnings("ignore:Producer abort_transaction")
+def test_a_fenced_producer_fails_as_a_broker_error(one_site):
+    """As after a transaction that timed out. confluent-kafka raises a fatal error in the midst of delivery reports."""
+    topics = one_site.create().topics
+    with connect(one_site, "librdkafka") as cluster:
+        for _ in range(5):
+            with cluster.transactions(LIMIT) as writer:
+                writer.send(topics["output"], [b"x"], [None])
+                writer.flush()
+                Producer(one_site.config | {"transactional.id": writer._config["transactional.id"]}).init_transactions(
+                    30
+                )
+                with pytest.raises(BrokerError):  # noqa: PT012 - either call may meet it
+                    for stream in ("output", "dead_letter"):
+                        writer.send(topics[stream], [b"y"] * 2000, [None] * 2000)
+                    writer.flush()
+
+
+def test_a_reader_that_never_gets_into_its_group_fails_but_an_idle_member_does_not(one_site, monkeypatch):
+    """After a broker's restart, librdkafka now and then loses its partitions and does not join again."""
+
+    class Stuck(Consumer):
+        def subscribe(self, *_):
+            pass
+
+    def has_settled():
+        for reader in readers:
+            reader.poll(1, 0.02)
+        return sum(len(it.partitions) == 1 for it in readers) == 2 and not any(it._is_joining for it in readers)
+
+    topic = one_site.create(score=2).topics["score"]
+    with connect(one_site, "librdkafka") as cluster, ExitStack() as stack:
+        readers = [stack.enter_context(cluster.group_reader(topic, listeners()))]
+        wait_for(lambda: not readers[0].poll(1, 0.05) and readers[0].partitions)
+        readers += (stack.enter_context(cluster.group_reader(topic, listeners())) for _ in range(2))
+        wait_for(has_settled)
+        monkeypatch.setattr(librdkafka_group_reader, "_JOIN_SECONDS", -3600)
+        assert has_settled()
+        monkeypatch.setattr(librdkafka_readers, "Consumer", Stuck)
+        with cluster.group_reader(topic, listeners()) as reader, pytest.raises(BrokerError, match="group"):
+            reader.poll(1, 0)

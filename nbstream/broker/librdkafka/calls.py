@@ -37,6 +37,8 @@ def trying(action: str) -> Iterator[None]:
         raise failure(action, error.args[0]) from error
     except TimeoutError as error:
         raise BrokerError(f"cannot {action}: Kafka did not answer") from error
+    except SystemError as error:  # it sets a fatal error, and goes on to run callbacks
+        raise BrokerError(f"cannot {action}: {error.__cause__ or error}") from error
 
 
 def partition_list(topic: str, offsets: Offsets) -> list[TopicPartition]:

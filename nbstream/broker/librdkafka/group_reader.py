@@ -2,6 +2,7 @@
 
 import re
 import syslog
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,8 @@ from nbstream.broker.interface import (
 from nbstream.broker.librdkafka.calls import Config, checked, failure, partition_list, trying
 from nbstream.broker.librdkafka.readers import Reader
 from nbstream.errors import BrokerError
+
+_JOIN_SECONDS = 30.0  # beyond the session timeout, for which a join may wait on a dead member
 
 
 class _ResetListener:
@@ -47,6 +50,8 @@ class LibrdkafkaGroupReader(Reader, GroupReader):
         self._rewound: set[int] = set()
         self._failure: BrokerError | None = None
         self._is_closing = self._is_revoking = False
+        self._session_seconds = int(config["session.timeout.ms"]) / 1000
+        self._is_joining, self._left_at = True, time.monotonic()
         self.membership: Any = None
         self.known_commits: Offsets = {}  # kept by transactions, for which the group can be slow to say the same
         self._consumer.subscribe([topic], self._on_assign, self._on_revoke, self._on_lost)
@@ -61,6 +66,9 @@ class LibrdkafkaGroupReader(Reader, GroupReader):
         events = self._fetch(1, 0) if self._buffer else self._fetch(limit, wait)
         if self._failure or self._gone & self._owned:
             raise self._failure or BrokerError("partitions left and came back within one batch")
+        # After a broker's restart, librdkafka now and then stays out of the group for good, and says nothing.
+        if self._is_joining and time.monotonic() - self._left_at > self._session_seconds + _JOIN_SECONDS:
+            raise BrokerError("cannot join the scoring group: its coordinator has not answered")
         for event in events:
             self._check(event.error())
         if stale := self._gone | self._rewound:
@@ -106,7 +114,7 @@ class LibrdkafkaGroupReader(Reader, GroupReader):
     def _on_assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         # Taken now, not at commit time: an expelled member's is blank, and brokers do not fence a blank one.
         self.membership = consumer.consumer_group_metadata()
-        self._owned = self._owned | {it.partition for it in partitions}
+        self._owned, self._is_joining = self._owned | {it.partition for it in partitions}, False
 
     def _on_revoke(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         leaving = {it.partition for it in partitions}
@@ -125,6 +133,6 @@ class LibrdkafkaGroupReader(Reader, GroupReader):
             tell()
         except BrokerError as error:  # raised through librdkafka, it would leave the rebalance unfinished
             self._failure = error
-        self._owned = self._owned - leaving
+        self._owned, self._is_joining, self._left_at = self._owned - leaving, True, time.monotonic()
         self._gone |= leaving
         self.known_commits = {it: offset for it, offset in self.known_commits.items() if it not in leaving}

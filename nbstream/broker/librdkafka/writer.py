@@ -1,6 +1,7 @@
 """The producer."""
 
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import repeat
@@ -18,6 +19,8 @@ from nbstream.broker.sizes import batch_bytes
 from nbstream.errors import BrokerError
 
 _MAX_QUEUED_RECORDS, _MAX_QUEUED_BYTES = 50_000, 16 << 20
+
+warnings.filterwarnings("ignore", "Producer abort_transaction failed during close")  # the log has the cause
 
 
 class LibrdkafkaWriter(Writer):
