@@ -151,7 +151,7 @@ EVENT = record_type(
 SPAN = record_type(start="i4", stop="i4")
 VISIT = record_type(serial="i8", position="i8")
 OPERAND = record_type(
-    serial="i8", token="i4", has_ranges="?", is_clock="?", is_code="?", coarse="u8", middle="u8", fine="u8", exact="u8"
+    serial="i8", token="i4", has_ranges="?", is_code="?", coarse="u8", middle="u8", fine="u8", exact="u8"
 )
 FEATURE = record_type(
     group="i4",
@@ -166,7 +166,7 @@ FEATURE = record_type(
     input="f8",  # to the regression, for each known bin
     number="f8",  # in a vector
 )
-CACHED = record_type(key="u8", epoch="i8", is_known="i8")
+CACHED = record_type(key="u8", epoch="i8", is_known="?", is_value="?")
 ACTIVE_GROUP = record_type(group="i4", known="i4")
 
 
@@ -189,6 +189,7 @@ class Scratch(NamedTuple):
     # Tokens to features
     operands: Array  # by field: what it brings to its pairs
     pairable: Array
+    scoring_pairs: Array  # those that have earned a weight
     features: Array  # each has a run of bins: its group's totals, then its value from coarse to fine
     bin_keys: Array
     bin_rows: Array
@@ -280,6 +281,7 @@ def scratch_for(tables: Tables) -> Scratch:
         distinct_field_index=np.empty(FIELD_SET_SIZE, np.int32),
         operands=np.zeros(len(tables.fields), OPERAND),
         pairable=np.empty(len(tables.fields), np.int32),
+        scoring_pairs=np.empty(MAX_PAIRS, np.int32),
         features=np.empty(features, FEATURE),
         bin_keys=np.empty(bins, np.uint64),
         bin_rows=np.empty(bins, np.int32),

@@ -6,7 +6,10 @@ from nbstream.hashing import combine, join, locate
 from nbstream.jit import ABSENT, Record, inline, step
 from nbstream.model.arrays import (
     CALENDAR,
+    CATEGORY,
     EXACT,
+    GROUPS_PER_FIELD,
+    MAX_PAIRS,
     NUMBER,
     NUMBER_LEVELS,
     PAIR_LEVELS,
@@ -35,10 +38,8 @@ def tagged(number: float, tag: np.uint64) -> np.uint64:
 
 
 @inline
-def _bin(code: np.uint64, is_number: bool, bits: int) -> np.uint64:
+def _bin(code: np.uint64, bits: int) -> np.uint64:
     """The bin of a number that keeps `bits` of its mantissa, marked with `bits` to tell the levels apart."""
-    if not is_number:
-        return code
     dropped = np.uint64(_MANTISSA_BITS - bits)
     return (code >> dropped << dropped) + np.uint64(bits)
 
@@ -71,13 +72,6 @@ def look_up(tables: Tables, scratch: Scratch, feature: Record) -> None:
 
 
 @inline
-def _is_code(field: Record, number: float) -> bool:
-    """A whole number that may name something, in a field whose values repeat. Pairs count it exactly too."""
-    repeats = field["novelty"] < _MAX_CODE_NOVELTY and field["arrivals"] > _MIN_CODE_ARRIVALS
-    return bool(repeats and number >= _MIN_CODE and number == np.floor(number))
-
-
-@inline
 def is_muted(field: Record, kind: int) -> bool:
     """What runs with the stream is counted, but gives no evidence."""
     if not (field["is_clock"] | field["is_serial"]) or kind >= CALENDAR:
@@ -88,28 +82,72 @@ def is_muted(field: Record, kind: int) -> bool:
 
 
 @inline
+def _is_ranged(kind: int) -> bool:
+    return kind == NUMBER or QUANTITY <= kind <= POSITION
+
+
+@inline
+def token_key(group: Record, code: np.uint64, level: int) -> np.uint64:
+    """The key of a token's bin. Only numbers have levels, and a position's rows are the same for every number."""
+    if not _is_ranged(group["kind"]):
+        return combine(group["salt"], code)
+    salt = group["salt"] + ((code & TAG_BITS) << np.uint64(8) if group["kind"] != NUMBER else np.uint64(0))
+    return combine(salt, _bin(code if group["kind"] != POSITION else np.uint64(0), level * NUMBER_BITS_PER_LEVEL))
+
+
+@inline
+def token_feature(tables: Tables, scratch: Scratch, token: int, at: int, first: int) -> Record:
+    """Make it feature number `at`, with its bins from `first` on."""
+    number, code = scratch.tokens[np.uint64(token)]["group"], scratch.tokens[np.uint64(token)]["code"]
+    group = tables.groups[np.uint32(number)]
+    levels = NUMBER_LEVELS if _is_ranged(group["kind"]) else 1
+    feature = _begin(scratch, at, number, group, first, levels)
+    feature["token"], feature["partner"] = token, ABSENT
+    feature["is_muted"] = is_muted(tables.fields[np.uint32(group["field"])], group["kind"])
+    if group["kind"] == POSITION:
+        feature["is_in_vector"], feature["number"] = True, np.uint64(code & ~TAG_BITS).view(np.float64)
+    for level in range(levels):
+        scratch.bin_keys[np.uint64(first + 1 + level)] = token_key(group, code, level)
+    return feature
+
+
+@inline
+def _is_code(field: Record, number: float) -> bool:
+    """A whole number that may name something: the field's values repeat."""
+    repeats = field["arrivals"] > _MIN_CODE_ARRIVALS and field["novelty"] < _MAX_CODE_NOVELTY
+    return bool(repeats and number >= _MIN_CODE and number == np.floor(number))
+
+
+@inline
+def note_operand(tables: Tables, scratch: Scratch, token: int) -> None:
+    """A field takes part in pairs if it has just one category or number. This notes it, with the keys of its bins.
+
+    A code is counted exactly too, and loses its ranges once its exact value counts for much.
+    """
+    number, code = scratch.tokens[np.uint64(token)]["group"], scratch.tokens[np.uint64(token)]["code"]
+    group, serial = tables.groups[np.uint32(number)], scratch.event[0]["serial"]
+    field, operand = tables.fields[np.uint32(group["field"])], scratch.operands[np.uint32(group["field"])]
+    if group["kind"] > NUMBER or field["is_identifier"]:
+        return
+    operand["token"], operand["serial"] = ABSENT if operand["serial"] == serial else token, serial
+    operand["is_code"], operand["has_ranges"] = False, group["kind"] == NUMBER
+    if group["kind"] == CATEGORY:
+        operand["coarse"] = operand["middle"] = operand["fine"] = operand["exact"] = combine(group["salt"], code)
+        return
+    operand["coarse"] = combine(group["salt"], _bin(code, 0))
+    operand["middle"] = combine(group["salt"], _bin(code, PAIR_BITS_PER_LEVEL))
+    operand["fine"] = operand["exact"] = combine(group["salt"], _bin(code, 2 * PAIR_BITS_PER_LEVEL))
+    if _is_code(field, np.uint64(code).view(np.float64)):
+        exact = tables.groups[np.uint32(number + EXACT - NUMBER)]
+        operand["is_code"], operand["has_ranges"] = True, 2 * exact["weight"]["average"] <= group["weight"]["average"]
+        operand["exact"] = combine(group["salt"], code)
+
+
+@step
 def find_operands(tables: Tables, scratch: Scratch) -> None:
-    """Note in `operands` the one category or number of each field that has just one, with the keys of its bins."""
-    event = scratch.event[0]
-    event["serial"] += 1
-    for token in range(event["tokens"]):
-        group, code = tables.groups[np.uint32(scratch.tokens[token]["group"])], scratch.tokens[token]["code"]
-        field, operand = tables.fields[np.uint32(group["field"])], scratch.operands[np.uint32(group["field"])]
-        if group["kind"] <= NUMBER and not field["is_identifier"]:
-            is_number = group["kind"] == NUMBER
-            operand["token"] = ABSENT if operand["serial"] == event["serial"] else token
-            operand["serial"], operand["is_clock"] = event["serial"], is_muted(field, group["kind"])
-            operand["coarse"] = combine(group["salt"], _bin(code, is_number, 0))
-            operand["middle"] = combine(group["salt"], _bin(code, is_number, PAIR_BITS_PER_LEVEL))
-            operand["fine"] = combine(group["salt"], _bin(code, is_number, 2 * PAIR_BITS_PER_LEVEL))
-            operand["is_code"] = is_number and _is_code(field, np.uint64(code).view(np.float64))
-            exact_weight = tables.groups[np.uint32(scratch.tokens[token]["group"] + EXACT - NUMBER)]["weight"][
-                "average"
-            ]
-            operand["has_ranges"] = is_number and not (
-                operand["is_code"] and exact_weight > group["weight"]["average"] / 2
-            )
-            operand["exact"] = combine(group["salt"], code) if operand["is_code"] else operand["fine"]
+    scratch.event[0]["serial"] += 1
+    for token in range(scratch.event[0]["tokens"]):
+        note_operand(tables, scratch, token)
 
 
 @inline
@@ -118,52 +156,53 @@ def operand_of(scratch: Scratch, field: int) -> int:
     return operand["token"] if operand["serial"] == scratch.event[0]["serial"] else ABSENT
 
 
+@inline
+def has_pair(scratch: Scratch, group: Record) -> bool:
+    return min(operand_of(scratch, group["field"]), operand_of(scratch, group["partner"])) != ABSENT
+
+
+@inline
+def pair_key(scratch: Scratch, group: Record) -> np.uint64:
+    """The key of its finest bin."""
+    left, right = scratch.operands[np.uint32(group["field"])], scratch.operands[np.uint32(group["partner"])]
+    return join(left["exact"], right["exact"])
+
+
+@inline
+def _mutes_pairs(tables: Tables, field: int) -> bool:
+    record, numbers = tables.fields[np.uint32(field)], MAX_PAIRS + GROUPS_PER_FIELD * field + NUMBER
+    return bool(record["is_clock"] and (tables.groups[numbers]["totals"] != ABSENT or is_muted(record, CATEGORY)))
+
+
+@inline
+def pair_feature(tables: Tables, scratch: Scratch, pair: int, at: int, first: int) -> Record:
+    """Make it feature number `at`, with its bins from `first` on."""
+    group, keys = tables.groups[np.uint32(pair)], scratch.bin_keys
+    left, right = scratch.operands[np.uint32(group["field"])], scratch.operands[np.uint32(group["partner"])]
+    levels = PAIR_LEVELS - 1 + (left["is_code"] | right["is_code"]) if left["has_ranges"] | right["has_ranges"] else 1
+    feature = _begin(scratch, at, pair, group, first, levels)
+    feature["token"], feature["partner"] = left["token"], right["token"]
+    feature["is_muted"] = _mutes_pairs(tables, group["field"]) | _mutes_pairs(tables, group["partner"])
+    keys[np.uint64(first + 1)] = join(left["coarse"], right["coarse"])
+    keys[np.uint64(first + 2)] = join(left["middle"], right["middle"])
+    keys[np.uint64(first + 3)] = join(left["fine"], right["fine"])
+    keys[np.uint64(first + levels)] = pair_key(scratch, group)
+    return feature
+
+
 @step
 def build_features(tables: Tables, scratch: Scratch, is_learning: bool) -> None:
     """Fill `scratch.features` from the tokens. Only if it `is_learning` are rows looked up and idle groups included."""
-    event, tokens, groups, keys = scratch.event[0], scratch.tokens, tables.groups, scratch.bin_keys
-    features = bins = 0
+    event, features, bins = scratch.event[0], 0, 0
     skips_idle = not is_learning and tables.header[0]["method"] == WEIGHTED
     for token in range(event["tokens"]):
-        group = groups[np.uint32(tokens[token]["group"])]
-        if skips_idle and not is_consulted(group):
-            continue
-        kind, code, salt = group["kind"], tokens[token]["code"], group["salt"]
-        is_tagged = QUANTITY <= kind <= POSITION
-        levels = NUMBER_LEVELS if kind == NUMBER or is_tagged else 1
-        feature = _begin(scratch, features, tokens[token]["group"], group, bins, levels)
-        feature["token"], feature["partner"], feature["is_muted"] = (
-            token,
-            ABSENT,
-            is_muted(tables.fields[np.uint32(group["field"])], kind),
-        )
-        salt += (code & TAG_BITS) << np.uint64(8) if is_tagged else np.uint64(0)
-        if kind == POSITION:  # its rows are the same for every number
-            feature["is_in_vector"], feature["number"] = True, np.uint64(code & ~TAG_BITS).view(np.float64)
-            code = np.uint64(0)
-        for level in range(levels):
-            keys[np.uint64(bins + 1 + level)] = combine(salt, _bin(code, levels > 1, level * NUMBER_BITS_PER_LEVEL))
-        features, bins = features + 1, bins + 1 + levels
+        if not skips_idle or is_consulted(tables.groups[np.uint32(scratch.tokens[token]["group"])]):
+            features, bins = features + 1, token_feature(tables, scratch, token, features, bins)["stop"]
     if tables.header[0]["pairs"]:
         find_operands(tables, scratch)
     for pair in range(tables.header[0]["pairs"]):
-        group = groups[pair]
-        if skips_idle and not is_consulted(group):
-            continue
-        if min(operand_of(scratch, group["field"]), operand_of(scratch, group["partner"])) == ABSENT:
-            continue
-        left, right = scratch.operands[np.uint32(group["field"])], scratch.operands[np.uint32(group["partner"])]
-        has_ranges, has_code = left["has_ranges"] | right["has_ranges"], left["is_code"] | right["is_code"]
-        levels = PAIR_LEVELS - 1 + has_code if has_ranges else 1
-        feature = _begin(scratch, features, pair, group, bins, levels)
-        feature["token"], feature["partner"] = left["token"], right["token"]
-        feature["is_muted"] = left["is_clock"] | right["is_clock"]
-        keys[np.uint64(bins + 1)] = join(left["coarse"], right["coarse"])
-        keys[np.uint64(bins + 2)] = join(left["middle"], right["middle"])
-        keys[np.uint64(bins + 3)] = join(left["fine"], right["fine"])
-        if has_code:
-            keys[np.uint64(bins + levels)] = combine(left["exact"], right["exact"])
-        features, bins = features + 1, bins + 1 + levels
+        if (not skips_idle or is_consulted(tables.groups[pair])) and has_pair(scratch, tables.groups[pair]):
+            features, bins = features + 1, pair_feature(tables, scratch, pair, features, bins)["stop"]
     event["features"], event["bins"], event["is_learning"] = features, bins, is_learning
     for t in range(features if is_learning else 0):
         look_up(tables, scratch, scratch.features[t])

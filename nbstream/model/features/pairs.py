@@ -5,7 +5,7 @@ import numpy as np
 from nbstream.hashing import combine
 from nbstream.jit import ABSENT, inline, step
 from nbstream.model.arrays import CATEGORY, NUMBER, PAIR, Scratch, Tables
-from nbstream.model.features.bins import find_operands, operand_of
+from nbstream.model.features.bins import find_operands, has_pair, operand_of
 
 
 @inline
@@ -29,9 +29,7 @@ def open_pairs(tables: Tables, scratch: Scratch) -> None:
             count += 1
     unopened = count * (count - 1) // 2
     for pair in range(header["pairs"]):
-        unopened -= (
-            min(operand_of(scratch, groups[pair]["field"]), operand_of(scratch, groups[pair]["partner"])) != ABSENT
-        )
+        unopened -= has_pair(scratch, groups[pair])
     passed = np.uint64(0)
     while unopened and header["pairs"] < header["max_pairs"]:
         best, left, right = ~np.uint64(0), ABSENT, ABSENT

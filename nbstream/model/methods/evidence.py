@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from nbstream.jit import ABSENT, Record, unrolled
+from nbstream.jit import ABSENT, Record, inline, unrolled
 from nbstream.model.arrays import (
+    CATEGORY,
     N_GRAMS,
+    NUMBER,
     NUMBER_LEVELS,
     PAIR,
     PAIR_LEVELS,
@@ -85,22 +87,37 @@ def is_known(tables: Tables, scratch: Scratch, feature: Record, classes: int) ->
     return min(totals, row) != ABSENT and row_total(tables.counts, row, classes) > 0
 
 
+@inline
+def is_value(tables: Tables, feature: Record) -> bool:
+    """Whether it is a category, a number or a word, and so counts in the share of values that were never seen."""
+    kind = tables.groups[np.uint32(feature["group"])]["kind"]
+    is_category = kind == CATEGORY and tables.groups[np.uint32(feature["group"] + WORDS)]["totals"] == ABSENT
+    return bool((is_category | (kind == NUMBER) | (kind == WORDS)) & ~feature["is_muted"])
+
+
+@inline
+def cache_row(scratch: Scratch, key: np.uint64) -> np.uint64:
+    return key & np.uint64(len(scratch.cache) - 2)
+
+
+@inline
+def is_cached(scratch: Scratch, key: np.uint64) -> bool:
+    entry = scratch.cache[cache_row(scratch, key)]
+    return bool((entry["key"] == key) & (entry["epoch"] == scratch.event[0]["epoch"]))
+
+
 @unrolled
 def evidence_of(tables: Tables, scratch: Scratch, feature: Record, classes: int) -> np.uint64:
     """Set the feature's `is_known`, and return the row of `scratch.cached_evidence` that holds its evidence for now."""
     event, key = scratch.event[0], scratch.bin_keys[np.uint32(feature["stop"] - 1)]  # the finest bin implies the others
-    spare = np.uint64(len(scratch.cache) - 1)
     is_uncached = event["is_learning"] | feature["is_in_vector"]
-    at = spare if is_uncached else key & (spare - np.uint64(1))
+    at = np.uint64(len(scratch.cache) - 1) if is_uncached else cache_row(scratch, key)
     entry = scratch.cache[at]
-    if is_uncached or entry["key"] != key or entry["epoch"] != event["epoch"]:
+    if is_uncached or not is_cached(scratch, key):
         if not event["is_learning"]:
             look_up(tables, scratch, feature)
-        entry["key"], entry["epoch"], entry["is_known"] = (
-            key,
-            event["epoch"],
-            is_known(tables, scratch, feature, classes),
-        )
+            entry["key"], entry["epoch"], entry["is_value"] = key, event["epoch"], is_value(tables, feature)
+        entry["is_known"] = not feature["is_muted"] and is_known(tables, scratch, feature, classes)
         if entry["is_known"] and feature["is_in_vector"]:
             weigh_position(tables, scratch, feature, at)
         elif entry["is_known"] and tables.header[0]["method"] == WEIGHTED:

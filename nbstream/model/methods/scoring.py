@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from nbstream.events.batch import SCORE
 from nbstream.jit import ABSENT, Array, fixed_kernel, inline, record_type, step
-from nbstream.model.arrays import BAYES, CATEGORY, NUMBER, SCORING, WEIGHTED, WORDS, Scratch, Tables
+from nbstream.model.arrays import BAYES, SCORING, WEIGHTED, Scratch, Tables
 from nbstream.model.features.bins import build_features
 from nbstream.model.features.extraction import FINE, Events, extract
+from nbstream.model.methods.cached_scoring import list_scoring_pairs, score_tokens
+from nbstream.model.methods.evidence import is_value
 from nbstream.model.methods.explaining import explain
 from nbstream.model.methods.textbook import score_bayes, score_frequency, set_priors
 from nbstream.model.methods.weighted import score_weighted
@@ -53,17 +53,14 @@ def rank(scores: Array, classes: int, top_classes: Array, top_scores: Array, i: 
 
 
 @inline
-def _count_values(tables: Tables, scratch: Scratch) -> tuple[int, int]:
-    """The event's categories, numbers and words, and those of them that were never seen."""
-    values = unseen = scratch.event[0]["unknown_values"]
+def _score_with_features(tables: Tables, scratch: Scratch) -> tuple[int, int]:
+    """Returns how many values the event has, and how many were never seen."""
+    build_features(tables, scratch, False)
+    score_features(tables, scratch)
+    values = unseen = 0
     for f in range(scratch.event[0]["features"]):
-        feature = scratch.features[f]
-        if feature["partner"] != ABSENT:  # pairs come last
-            break
-        kind = tables.groups[np.uint32(feature["group"])]["kind"]
-        is_category = kind == CATEGORY and tables.groups[np.uint32(feature["group"] + WORDS)]["totals"] == ABSENT
-        is_value = (is_category | (kind == NUMBER) | (kind == WORDS)) & ~feature["is_muted"]
-        values, unseen = values + is_value, unseen + (is_value & ~feature["is_known"])
+        counts = is_value(tables, scratch.features[f])
+        values, unseen = values + counts, unseen + (counts & ~scratch.features[f]["is_known"])
     return values, unseen
 
 
@@ -75,6 +72,7 @@ def score_batch(
     classes = tables.header[0]["classes"]
     set_priors(tables, scratch)
     scratch.event[0]["label"], scratch.event[0]["own_count"] = ABSENT, 0.0
+    needs_features, pairs = reasons > 0 or tables.header[0]["method"] != WEIGHTED, list_scoring_pairs(tables, scratch)
     faulty = values = unseen_values = explained = 0
     for i in range(len(events.routes)):
         fault = extract(tables, scratch, events, i, SCORING) if events.routes[i] == SCORE else FINE
@@ -82,13 +80,14 @@ def score_batch(
         if fault != FINE or events.routes[i] != SCORE:
             faulty += fault != FINE
             continue
-        build_features(tables, scratch, False)
-        score_features(tables, scratch)
+        counted, unseen = (
+            _score_with_features(tables, scratch) if needs_features else score_tokens(tables, scratch, pairs)
+        )
+        unknown = scratch.event[0]["unknown_values"]
+        values, unseen_values = values + counted + unknown, unseen_values + unseen + unknown
         for c in range(classes):
             out.scores[i, c] = scratch.scores[c]
         rank(scratch.scores, classes, out.top_classes, out.top_scores, i)
-        known = _count_values(tables, scratch)
-        values, unseen_values = values + known[0], unseen_values + known[1]
         if reasons and classes > 1:
             rank(scratch.scores, classes, scratch.contenders, scratch.contender_scores, 0)
             room, winner, rival = out.reasons[explained:][:reasons], scratch.contenders[0, 0], scratch.contenders[0, 1]

@@ -10,37 +10,34 @@ from nbstream.model.methods.evidence import evidence_of
 
 
 @unrolled
+def add_evidence(scratch: Scratch, group: int, at: np.uint64, count: int, classes: int) -> int:
+    """Add a row of the cache to the group's evidence. Returns how many groups are then active, after `count`."""
+    visit, evidence = scratch.group_visits[np.uint32(group)], scratch.group_evidence
+    if visit["serial"] == scratch.event[0]["serial"]:
+        position = visit["position"]
+        scratch.active_groups[np.uint64(position)]["known"] += 1
+        for c in range(2 * classes):
+            evidence[np.uint64(position * 2 * classes + c)] += scratch.cached_evidence[at, c]
+        return count
+    visit["serial"], visit["position"] = scratch.event[0]["serial"], count
+    active = scratch.active_groups[np.uint64(count)]
+    active["group"], active["known"] = group, 1
+    for c in range(2 * classes):
+        evidence[np.uint64(count * 2 * classes + c)] = scratch.cached_evidence[at, c]
+    return count + 1
+
+
+@unrolled
 def _gather_evidence(tables: Tables, scratch: Scratch, on_trial: bool, classes: int) -> None:
-    """Find the active groups, and their evidence for each class: Σ log ratio / √(known values). Coefficients follow."""
-    event, evidence = scratch.event[0], scratch.group_evidence
+    event, count = scratch.event[0], 0
     event["serial"] += 1
-    serial, count = event["serial"], 0
     for f in range(event["features"]):
         feature = scratch.features[f]
         feature["is_known"] = False
-        if feature["is_muted"] or not (on_trial or is_consulted(tables.groups[np.uint32(feature["group"])])):
-            continue
-        at = evidence_of(tables, scratch, feature, classes)
-        if not feature["is_known"]:
-            continue
-        visit = scratch.group_visits[np.uint32(feature["group"])]
-        if visit["serial"] == serial:
-            scratch.active_groups[np.uint64(visit["position"])]["known"] += 1
-            for c in range(2 * classes):
-                evidence[np.uint64(visit["position"] * 2 * classes + c)] += scratch.cached_evidence[at, c]
-            continue
-        visit["serial"], visit["position"] = serial, count
-        active = scratch.active_groups[np.uint64(count)]
-        active["group"], active["known"] = feature["group"], 1
-        for c in range(2 * classes):
-            evidence[np.uint64(count * 2 * classes + c)] = scratch.cached_evidence[at, c]
-        count += 1
+        if not feature["is_muted"] and (on_trial or is_consulted(tables.groups[np.uint32(feature["group"])])):
+            at = evidence_of(tables, scratch, feature, classes)
+            count = add_evidence(scratch, feature["group"], at, count, classes) if feature["is_known"] else count
     event["active_groups"] = count
-    for g in range(count):
-        if scratch.active_groups[g]["known"] > 1:
-            scale = 1 / np.sqrt(np.float64(scratch.active_groups[g]["known"]))
-            for c in range(2 * classes):
-                evidence[np.uint64(g * 2 * classes + c)] *= scale
 
 
 @inline
@@ -71,17 +68,20 @@ def blend(scratch: Scratch, mix: float, classes: int) -> None:
 
 
 @unrolled
-def _score(tables: Tables, scratch: Scratch, on_trial: bool, classes: int) -> None:
+def score_groups(tables: Tables, scratch: Scratch, on_trial: bool, classes: int) -> None:
+    """From the active groups. Each one's evidence and coefficients are first divided by √(known values)."""
     event, log_odds, regression = scratch.event[0], scratch.log_odds, scratch.regression
-    _gather_evidence(tables, scratch, on_trial, classes)
     active_weight, consulted = 0.0, 0
     for c in range(classes):
         log_odds[c] = regression[c] = 0.0
     for active in range(event["active_groups"]):
         group = tables.groups[np.uint32(scratch.active_groups[active]["group"])]
+        first, known = active * 2 * classes, scratch.active_groups[active]["known"]
+        for c in range(2 * classes if known > 1 else 0):
+            scratch.group_evidence[np.uint64(first + c)] *= 1 / np.sqrt(np.float64(known))
         if on_trial and not is_consulted(group):  # silent on trial too, so that the others make up for it
             continue
-        weight, first = _value(group["weight"], on_trial), active * 2 * classes
+        weight = _value(group["weight"], on_trial)
         active_weight, consulted = active_weight + on_grid(weight), consulted + 1
         for c in range(classes):
             log_odds[c] += on_grid(weight * scratch.group_evidence[np.uint64(first + c)])
@@ -103,6 +103,8 @@ def score_weighted(tables: Tables, scratch: Scratch, on_trial: bool) -> None:
     """
     classes = tables.header[0]["classes"]
     if classes == 2:
-        _score(tables, scratch, on_trial, 2)
+        _gather_evidence(tables, scratch, on_trial, 2)
+        score_groups(tables, scratch, on_trial, 2)
     else:
-        _score(tables, scratch, on_trial, classes)
+        _gather_evidence(tables, scratch, on_trial, classes)
+        score_groups(tables, scratch, on_trial, classes)
