@@ -3,13 +3,18 @@
 import functools
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import overload
+from numba.core import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.typing.templates import builtin_registry
+from numba.extending import models, register_model
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -20,6 +25,7 @@ ABSENT = -1  # in place of an index
 
 # Without numba's runtime nothing can allocate, and passing arrays around costs no reference counting.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_PARTS: list[object] = []  # numba holds them only weakly
 
 
 def record_type(**members: str | np.dtype[np.void]) -> np.dtype[np.void]:
@@ -56,26 +62,59 @@ def fixed_kernel(function: Function) -> Function:
     return cast("Function", dispatcher if numba.config.DISABLE_JIT else call)
 
 
-def _part(function: Function, *, prefer_literal: bool = False, **options: object) -> Function:
-    overload(function, options | _OPTIONS, strict=False, prefer_literal=prefer_literal)(lambda *_: function)
+class _PartLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A part is optimised and turned into machine code only within its kernels.
+
+    numba would also do that for each part, with all that it calls, which takes several times as long.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, _name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _PartCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., object]) -> object:
+        self.state.library = _PartLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+class _PartType(types.Dispatcher):
+    def get_call_type(self, context: object, arguments: Sequence[object], keywords: object) -> object:
+        """Not compiled anew for each constant that it is given."""
+        return super().get_call_type(context, tuple(map(types.unliteral, arguments)), keywords)
+
+
+register_model(_PartType)(models.OpaqueModel)
+
+
+def _part(function: Function, *, forceinline: bool, fastmath: set[str] | bool = False) -> Function:
+    """To Python it stays a plain function."""
+    if not numba.config.DISABLE_JIT:
+        options = _OPTIONS | {"forceinline": forceinline, "fastmath": fastmath, "no_cpython_wrapper": True}
+        _PARTS.append(numba.njit(function, pipeline_class=_PartCompiler, **options))
+        builtin_registry.register_global(function, _PartType(_PARTS[-1]))
     return function
 
 
 def step(function: Function) -> Function:
     """A part of a kernel."""
-    return _part(function)
+    return _part(function, forceinline=False)
 
 
 def inline(function: Function) -> Function:
-    """A part that runs for every value, where a call would cost more than the work."""
+    """A part for which a call would cost more than the work. Given 2 for its classes, its loops unroll."""
     return _part(function, forceinline=True)
 
 
-def unrolled(function: Function) -> Function:
-    """An inline part that is compiled anew when given a constant: with 2 classes, its loops become straight code."""
-    return _part(function, prefer_literal=True, forceinline=True)
-
-
 def summing(function: Function) -> Function:
-    """An unrolled part whose additions may be done in any order, and so several at once."""
-    return _part(function, prefer_literal=True, forceinline=True, fastmath={"reassoc"})
+    """An inline part whose additions may be done in any order, and so several at once."""
+    return _part(function, forceinline=True, fastmath={"reassoc"})

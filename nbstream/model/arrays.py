@@ -219,7 +219,7 @@ class Scratch(NamedTuple):
 
 
 _INITIAL_PRIOR_WEIGHT = 0.5
-_MAX_CACHED, _CACHE_BYTES = 1 << 15, 8 << 20
+_MAX_CACHED, _CACHE_BYTES = 1 << 15, 24 << 20
 
 
 def resized(array: Array, length: int, used: int) -> Array:

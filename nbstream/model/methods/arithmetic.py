@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nbstream.jit import Array, inline, summing, unrolled
+from nbstream.jit import Array, inline, summing
 
 _GRID = 1.5 * 2**12
 _MANTISSA_BITS = np.uint64(52)
@@ -42,7 +42,7 @@ def logarithm(x: float) -> float:
     return float(e * _LOG_2 + s * series)
 
 
-@unrolled
+@inline
 def softmax(scores: Array, classes: int) -> None:
     best, total = -np.inf, 0.0
     for c in range(classes):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nbstream.jit import inline, step, unrolled
+from nbstream.jit import inline, step
 from nbstream.model.arrays import NUMBER_LEVELS, Scratch, Tables
 from nbstream.model.features.bins import (
     has_pair,
@@ -33,7 +33,7 @@ def _fill_cache(tables: Tables, scratch: Scratch, token: int, pair: int) -> np.u
     return evidence_of(tables, scratch, feature, tables.header[0]["classes"])
 
 
-@unrolled
+@inline
 def _score(tables: Tables, scratch: Scratch, pairs: int, classes: int) -> tuple[int, int]:
     event, count, values, unseen = scratch.event[0], 0, 0, 0
     event["serial"], event["is_learning"] = event["serial"] + 1, False

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nbstream.jit import ABSENT, Record, inline, unrolled
+from nbstream.jit import ABSENT, Record, inline
 from nbstream.model.arrays import (
     CATEGORY,
     N_GRAMS,
@@ -28,7 +28,7 @@ _MIN_RATIO = 1e-4
 _ROOTS_INVERTED = np.array([0, *np.arange(1, 1 + max(NUMBER_LEVELS, PAIR_LEVELS)) ** -0.5])
 
 
-@unrolled
+@inline
 def _weigh(tables: Tables, scratch: Scratch, feature: Record, at: np.uint64, classes: int) -> None:
     """log p(class | value) / q(class).
 
@@ -70,7 +70,7 @@ def _weigh(tables: Tables, scratch: Scratch, feature: Record, at: np.uint64, cla
         scratch.cached_evidence[at, c] = on_grid(feature["input"] * scratch.cached_evidence[at, c])
 
 
-@unrolled
+@inline
 def _smooth(tables: Tables, scratch: Scratch, feature: Record, at: np.uint64, classes: int) -> None:
     """log P(value | class) = log (n(value, class) + α) / (n(field, class) + α × distinct values)."""
     alpha = tables.header[0]["alpha"] * tables.header[0]["unit"]
@@ -81,7 +81,7 @@ def _smooth(tables: Tables, scratch: Scratch, feature: Record, at: np.uint64, cl
         scratch.cached_evidence[at, c] = on_grid(np.log(count / max(count, total))) if count > 0 else -np.inf
 
 
-@unrolled
+@inline
 def is_known(tables: Tables, scratch: Scratch, feature: Record, classes: int) -> bool:
     totals, row = scratch.bin_rows[np.uint32(feature["first"])], scratch.bin_rows[np.uint32(feature["first"] + 1)]
     return min(totals, row) != ABSENT and row_total(tables.counts, row, classes) > 0
@@ -106,7 +106,7 @@ def is_cached(scratch: Scratch, key: np.uint64) -> bool:
     return bool((entry["key"] == key) & (entry["epoch"] == scratch.event[0]["epoch"]))
 
 
-@unrolled
+@inline
 def evidence_of(tables: Tables, scratch: Scratch, feature: Record, classes: int) -> np.uint64:
     """Set the feature's `is_known`, and return the row of `scratch.cached_evidence` that holds its evidence for now."""
     event, key = scratch.event[0], scratch.bin_keys[np.uint32(feature["stop"] - 1)]  # the finest bin implies the others

@@ -9,7 +9,7 @@ Steps must come from each class in its true share, or a run of one label would d
 
 import numpy as np
 
-from nbstream.jit import Record, inline, step, unrolled
+from nbstream.jit import Record, inline, step
 from nbstream.model.arrays import CLASS_ROW, Scratch, Tables
 from nbstream.model.features.bins import is_consulted
 from nbstream.model.features.field_statistics import labels_are_mixed
@@ -25,7 +25,7 @@ _SIZE_BESIDE, _SIZE_INSTEAD, _SIZE_TO_CATCH_UP = 0.25, 0.5, 1.0
 _SHRINKING_POWER = 4
 
 
-@unrolled
+@inline
 def _descend(tables: Tables, scratch: Scratch, label: int, importance: float, classes: int) -> None:
     """One AdaGrad step on the log loss, with a mix of 1."""
     blend(scratch, 1.0, classes)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from nbstream.jit import Record, inline, step, unrolled
+from nbstream.jit import Record, inline, step
 from nbstream.model.arrays import Scratch, Tables
 from nbstream.model.features.bins import is_consulted
 from nbstream.model.methods.arithmetic import on_grid, softmax
 from nbstream.model.methods.evidence import evidence_of
 
 
-@unrolled
+@inline
 def add_evidence(scratch: Scratch, group: int, at: np.uint64, count: int, classes: int) -> int:
     """Add a row of the cache to the group's evidence. Returns how many groups are then active, after `count`."""
     visit, evidence = scratch.group_visits[np.uint32(group)], scratch.group_evidence
@@ -27,7 +27,7 @@ def add_evidence(scratch: Scratch, group: int, at: np.uint64, count: int, classe
     return count + 1
 
 
-@unrolled
+@inline
 def _gather_evidence(tables: Tables, scratch: Scratch, on_trial: bool, classes: int) -> None:
     event, count = scratch.event[0], 0
     event["serial"] += 1
@@ -59,7 +59,7 @@ def _value(tuned: Record, on_trial: bool) -> float:
     return tuned["trial"] if on_trial else tuned["average"]  # type: ignore[no-any-return]
 
 
-@unrolled
+@inline
 def blend(scratch: Scratch, mix: float, classes: int) -> None:
     """Fill `scratch.scores`, with this much of the regression."""
     for c in range(classes):
@@ -67,7 +67,7 @@ def blend(scratch: Scratch, mix: float, classes: int) -> None:
     softmax(scratch.scores, classes)
 
 
-@unrolled
+@inline
 def score_groups(tables: Tables, scratch: Scratch, on_trial: bool, classes: int) -> None:
     """From the active groups. Each one's evidence and coefficients are first divided by √(known values)."""
     event, log_odds, regression = scratch.event[0], scratch.log_odds, scratch.regression
