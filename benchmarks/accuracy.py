@@ -4,14 +4,16 @@ from argparse import Namespace
 from statistics import fmean
 
 from benchmarks import orders
-from benchmarks.data import Schema, load, path_of
+from benchmarks.data import Schema, load
 from benchmarks.options import parser_for, say
 from benchmarks.peers.learners import LEARNERS
+from benchmarks.peers.preparation import prepared
 from benchmarks.tables import at_least, at_most, environment, table, verdicts
-from benchmarks.trials import Quality, try_nbstream, try_peer
+from benchmarks.trials import Nbstream, Quality, try_learner
 
 SETS = (
-    *("adult", "bank_marketing", "banking77", "car", "covertype", "credit_g", "elec2"),
+    *("adult", "bank_marketing", "banking77", "car", "claims_fraud", "covertype", "credit_g", "dga_domains", "elec2"),
+    *("employee_access", "github_issues", "letter"),
     *("mushroom", "nsl_kdd", "nursery", "sms_spam", "vote", "waimai_zh", "weather"),
 )
 _BEST = "best peer"
@@ -24,22 +26,23 @@ def compare(options: Namespace) -> None:
     means = {it: Quality.mean(row[it] for row in rows.values()) for it in complete}
     shown = ["nbstream", *options.peers, _BEST]
     table(
-        "Test-then-train: accuracy % / log loss",
+        "Test-then-train: accuracy % / log loss / average precision of a rare class",
         ["data set", *shown, "lead, points"],
         [[name, *(row.get(it, "") for it in shown), _lead(row)] for name, row in (rows | {"**mean**": means}).items()],
     )
     if len(rows) == len(SETS):
-        accuracy = at_least(87.1, "{:.2f}%").row("accuracy", means["nbstream"].percent)
-        verdicts("nbstream's mean", [accuracy, at_most(0.36, "{:.3f}").row("log loss", means["nbstream"].log_loss)])
+        accuracy = at_least(89.7, "{:.2f}%").row("accuracy", means["nbstream"].percent)
+        verdicts("nbstream's mean", [accuracy, at_most(0.29, "{:.3f}").row("log loss", means["nbstream"].log_loss)])
 
 
 def _qualities(options: Namespace, name: str) -> dict[str, Quality]:
     events = load(options.data, name)
-    learners = {peer: LEARNERS[peer](Schema.of(events)) for peer in options.peers}
-    row = {peer: try_peer(learner, events) for peer, learner in learners.items() if learner is not None}
+    for_peers = prepared(name, events)
+    learners = {peer: LEARNERS[peer](Schema.of(for_peers)) for peer in options.peers}
+    row = {peer: try_learner(learner, for_peers) for peer, learner in learners.items() if learner is not None}
     if row:
-        row[_BEST] = max(row.values())  # by accuracy
-    row["nbstream"] = try_nbstream(path_of(options.data, name))
+        row[_BEST] = max(row.values(), key=lambda it: it.percent)
+    row["nbstream"] = try_learner(Nbstream(), events)
     say(f"{name}: " + ", ".join(f"{who} {quality}" for who, quality in row.items()))
     return row
 
@@ -51,28 +54,32 @@ def _lead(row: dict[str, Quality]) -> str:
     return f"{lead:+.1f}" + (" **loss**" if lead < 0 else "")
 
 
-def label_sorted(options: Namespace) -> None:
-    found = {name: orders.shuffled_and_sorted(load(options.data, name)) for name in options.sets}
-    target, mean_cost = at_most(1, "{:.2f}"), fmean(a - b for a, b in found.values())
+def order(options: Namespace) -> None:
+    found = {name: orders.held_out_accuracies(load(options.data, name)) for name in options.sets}
+    costs = {name: [shuffled - it for it in others] for name, (shuffled, *others) in found.items()}
+    rows = [[name, f"{found[name][0]:.1f}", *map("{:.2f}".format, it)] for name, it in costs.items()]
+    for title, figure, target in (("mean", fmean, at_most(1.2, "{:.2f}")), ("worst", max, at_most(3, "{:.2f}"))):
+        figures = map(figure, zip(*costs.values(), strict=True))
+        rows.append([f"**{title}** (target {target})", "", *map(target.judge, figures)])
     table(
-        "Held-out accuracy % after training in label order",
-        ("data set", "shuffled", "sorted by label", "cost, points"),
-        [
-            *([name, f"{a:.1f}", f"{b:.1f}", f"{a - b:.2f}"] for name, (a, b) in found.items()),
-            [f"**mean** (target {target})", "", "", target.judge(mean_cost)],
-        ],
+        "Held-out accuracy % after shuffled rows, and the points that other orders cost",
+        ("data set", *orders.ORDERS),
+        rows,
     )
 
 
 def drift(options: Namespace) -> None:
-    file, events = path_of(options.data, "elec2"), load(options.data, "elec2")
-    peers = {it: try_peer(LEARNERS[it](Schema.of(events)), events, _DELAY_EVENTS) for it in options.peers}
-    fading = try_nbstream(file, _DELAY_EVENTS, model__half_life=_HALF_LIFE_EVENTS)
-    rows = peers | {"nbstream": try_nbstream(file, _DELAY_EVENTS), f"nbstream, half-life {_HALF_LIFE_EVENTS}": fading}
+    events = load(options.data, "elec2")
+    learners = {it: LEARNERS[it](Schema.of(events)) for it in options.peers}
+    learners |= {
+        "nbstream": Nbstream(),
+        f"nbstream, half-life {_HALF_LIFE_EVENTS}": Nbstream(half_life=_HALF_LIFE_EVENTS),
+    }
+    rows = {name: try_learner(it, events, _DELAY_EVENTS) for name, it in learners.items()}
     table(f"elec2, with labels {_DELAY_EVENTS} events late", ("learner", "accuracy % / log loss"), rows.items())
-    if "forest" in peers:
-        lead = fading.percent - peers["forest"].percent
-        verdicts("Drift", [at_least(0, "{:+.2f} points").row("lead over the forest, with the half-life", lead)])
+    if "forest" in rows:
+        lead = rows["nbstream"].percent - rows["forest"].percent
+        verdicts("Drift", [at_least(0, "{:+.2f} points").row("lead over the forest", lead)])
 
 
 def replicas(options: Namespace) -> None:
@@ -85,7 +92,7 @@ def replicas(options: Namespace) -> None:
     )
 
 
-PARTS = {"compare": compare, "sorted": label_sorted, "drift": drift, "replicas": replicas}
+PARTS = {"compare": compare, "order": order, "drift": drift, "replicas": replicas}
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import orjson
 
 Item = dict[str, Any]
-_TEXT_FIELDS = ("text", "review")
+_TEXT_FIELDS = ("text", "review", "title", "body")
 _BATCH_EVENTS, _HELD_OUT_SHARE = 5000, 0.2
 
 
@@ -59,9 +59,9 @@ def parsed(lines: Iterable[bytes]) -> list[Event]:
     return [Event(it["features"], it["label"]) for it in map(orjson.loads, lines)]
 
 
-def split(events: Sequence[Event]) -> tuple[list[Event], list[Event]]:
+def split(events: Sequence[Event], seed: int = 0) -> tuple[list[Event], list[Event]]:
     """Shuffled: the events to learn, and those held out."""
-    shuffled, held_out = random.Random(0).sample(events, len(events)), int(len(events) * _HELD_OUT_SHARE)
+    shuffled, held_out = random.Random(seed).sample(events, len(events)), int(len(events) * _HELD_OUT_SHARE)
     return shuffled[held_out:], shuffled[:held_out]
 
 

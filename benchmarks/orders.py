@@ -1,7 +1,8 @@
 """How much the order of training matters, judged on held-out events."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from benchmarks.data import Event, columns, share_right, split
 from nbstream import Classifier
 
 PARTITIONS = 4
+_RUN_EVENTS, _SMALL_SET_EVENTS, _MAX_SPLITS = 300, 10_000, 10
 _LONGEST_RUN_EVENTS = 3000  # about what one fetch of 1 MB brings from a partition
 
 
@@ -21,13 +23,33 @@ class Difference(NamedTuple):
     p99: float
 
 
-def shuffled_and_sorted(events: Sequence[Event]) -> tuple[float, float]:
-    """Held-out accuracy in percent after learning the same events in each order."""
-    training, held_out = split(events)
-    items, labels = columns(held_out)
-    orders = training, sorted(training, key=lambda it: it.label)
-    shuffled, by_label = (100 * share_right(_trained(it).score_many(items), labels) for it in orders)
-    return shuffled, by_label
+def _by_label(events: list[Event]) -> list[Event]:
+    return sorted(events, key=lambda it: it.label)
+
+
+def _in_runs(events: list[Event]) -> list[Event]:
+    ordered = _by_label(events)
+    runs = [ordered[at : at + _RUN_EVENTS] for at in range(0, len(ordered), _RUN_EVENTS)]
+    return [it for run in random.Random(0).sample(runs, len(runs)) for it in run]
+
+
+ORDERS: dict[str, Callable[[list[Event]], list[Event]]] = {
+    "shuffled": list,
+    "sorted by label": _by_label,
+    "in runs": _in_runs,
+    "sent twice": lambda it: it + it,
+}
+
+
+def held_out_accuracies(events: Sequence[Event]) -> list[float]:
+    """In percent, after learning the same events in each order. A small set is split several times."""
+    splits = [split(events, seed) for seed in range(min(_MAX_SPLITS, 1 + _SMALL_SET_EVENTS // len(events)))]
+
+    def percent(training: list[Event], held_out: list[Event]) -> float:
+        items, labels = columns(held_out)
+        return 100 * share_right(_trained(training).score_many(items), labels)
+
+    return [fmean(percent(arrange(training), held_out) for training, held_out in splits) for arrange in ORDERS.values()]
 
 
 def between_replicas(events: Sequence[Event]) -> Difference:

@@ -1,6 +1,7 @@
 """The online learners of the accuracy comparison, with default settings and River's interface."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
 from river import forest, tree
@@ -22,10 +23,12 @@ class Learner(Protocol):
 class VowpalWabbit:
     """One-against-all logistic regression."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, options: str = "") -> None:
         self._schema = schema
         self._seen: set[str] = set()
-        self._workspace = Workspace(f"--oaa {len(schema.classes)} --probabilities --loss_function logistic --quiet")
+        self._workspace = Workspace(
+            f"--oaa {len(schema.classes)} --probabilities --loss_function logistic --quiet {options}"
+        )
 
     def learn_one(self, item: Item, label: str) -> None:
         self._seen.add(label)
@@ -42,7 +45,7 @@ class VowpalWabbit:
         terms = ["|"]
         for name, value in item.items():
             if name in self._schema.texts:
-                terms += words(value)
+                terms += (f"{name}={it}" for it in words(value))
             elif name in self._schema.numbers:
                 terms.append(f"{name.translate(_VW_SYNTAX)}:{value}")
             else:
@@ -62,6 +65,7 @@ def _forest(schema: Schema) -> Learner | None:
 LEARNERS: dict[str, Callable[[Schema], Learner | None]] = {
     "river-nb": RiverBayes,
     "vw": VowpalWabbit,
+    "vw-pairs": partial(VowpalWabbit, options="-q :: --bit_precision 22"),
     "tree": _tree,
     "forest": _forest,
 }
