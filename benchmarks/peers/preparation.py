@@ -9,14 +9,14 @@ _GRAM_SIZES = (2, 3, 4)
 
 
 def prepared(name: str, events: Sequence[Event]) -> list[Event]:
-    return [Event(_prepared(name, it.features), it.label) for it in events]
+    named = {key for event in events for key, it in event.features.items() if isinstance(it, str)}
+    return [Event(_prepared(name, it.features, named), it.label) for it in events]
 
 
-def _prepared(name: str, item: Item) -> Item:
+def _prepared(name: str, item: Item, named: set[str]) -> Item:
     if name == "dga_domains":
         domain = f"^{item['domain']}$"
         grams = (domain[at : at + size] for size in _GRAM_SIZES for at in range(len(domain) - size + 1))
         return {"text": " ".join(it.encode().hex() for it in grams)}  # in hex, each stays one word
-    if name == "employee_access":  # its numbers are ids
-        return {key: str(it) for key, it in item.items()}
-    return {key: it for key, it in item.items() if key not in _CLOCKS}
+    has_ids = name == "employee_access"
+    return {key: str(it) if has_ids or key in named else it for key, it in item.items() if key not in _CLOCKS}

@@ -29,14 +29,14 @@ class Load:
         assert self._producer.flush(120) == 0
 
     def _run(self):
-        lessons = itertools.cycle([json.dumps(it) for it in labelled(5000)])
+        labels = itertools.cycle([json.dumps(it) for it in labelled(5000)])
         items = itertools.cycle([json.dumps(it) for it in messages(5000, seed=1)[0]])
         due = time.monotonic()
         while not self._stop.wait(max(0, due - time.monotonic())):
             due += _TICK_SECONDS
             for number in range(self.sent, self.sent + self._per_tick):
                 stream = "score" if number % 5 else "train"
-                value = f'{{"id": {number}, "features": {next(items)}}}' if number % 5 else next(lessons)
+                value = f'{{"id": {number}, "features": {next(items)}}}' if number % 5 else next(labels)
                 self._producer.produce(
                     self._site.topics[stream], value if number % _BROKEN_ONE_IN else "{", str(number)
                 )
