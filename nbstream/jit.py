@@ -3,16 +3,17 @@
 import functools
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.types import Dispatcher
+from numba.core.types.misc import unliteral
 from numba.core.typing.templates import builtin_registry
 from numba.extending import models, register_model
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ ABSENT = -1  # in place of an index
 
 # Without numba's runtime nothing can allocate, and passing arrays around costs no reference counting.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_PARTS: list[object] = []  # numba holds them only weakly
+_PARTS: list[Any] = []  # numba holds them only weakly
 
 
 def record_type(**members: str | np.dtype[np.void]) -> np.dtype[np.void]:
@@ -87,10 +88,10 @@ class _PartCompiler(Compiler):  # type: ignore[misc]
         return super().compile_extra(function)
 
 
-class _PartType(types.Dispatcher):
-    def get_call_type(self, context: object, arguments: Sequence[object], keywords: object) -> object:
+class _PartType(Dispatcher):
+    def get_call_type(self, context: Any, arguments: Any, keywords: Any) -> Any:
         """Not compiled anew for each constant that it is given."""
-        return super().get_call_type(context, tuple(map(types.unliteral, arguments)), keywords)
+        return super().get_call_type(context, tuple(map(unliteral, arguments)), keywords)
 
 
 register_model(_PartType)(models.OpaqueModel)

@@ -1,6 +1,8 @@
 """What holds for any events, under every method."""
 
+import copy
 import math
+import random
 import tempfile
 from contextlib import nullcontext
 from pathlib import Path
@@ -10,8 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nbstream import BadEventError, Classifier
+from nbstream.codecs.objects import read_objects
+from nbstream.events.batch import BOTH, SCORE
 from tests.support.events import messages
 from tests.support.models import counts, saved_bytes, trained
+from tests.support.values import KINDS
 
 scalars = st.one_of(
     st.sampled_from(["x", "y", "two words", "好吃", "12", "2027-01-02T03:04:05Z", "", " ", None, True, 12, -0.5]),
@@ -159,3 +164,31 @@ def test_probabilities_are_finite_and_sum_to_one(settings, events, item, weight)
     for scores in model.score_many([item, *(item for item, _ in events)]):
         assert all(0 <= it <= 1 for it in scores.values())
         assert math.fsum(scores.values()) == pytest.approx(1)
+
+
+def of_every_kind(count):
+    chance = random.Random(0)
+    labels = [chance.randrange(2) for _ in range(count)]
+    return [({it: KINDS[it](chance, label) for it in chance.sample(list(KINDS), 4)}, label) for label in labels]
+
+
+@pytest.mark.parametrize("settings", [{}, {"half_life": 200}, {"memory_limit": "1MB"}], ids=str)
+def test_further_readings_depend_neither_on_batches_nor_on_saving(settings):
+    events, resumed = of_every_kind(900), Classifier(**settings)
+    for number, (item, label) in enumerate(events):
+        resumed.train(reversed_fields(item), label)
+        if number % 97 == 0:
+            resumed = copy.copy(resumed)
+    whole, asked = learned(events, **settings), [item for item, _ in of_every_kind(1000)[900:]]
+    assert whole.score_many(asked) == resumed.score_many(asked)
+
+
+def test_scoring_explaining_and_testing_before_training_give_the_same_scores():
+    model = Classifier()._model
+    for item, label in [*of_every_kind(400), *ORDINARY * 3]:
+        plain, explained = (model.predict(read_objects([item], SCORE), reasons=it) for it in (0, 1))
+        batch = read_objects([item], BOTH)
+        batch.labels = [str(label)]
+        assert (plain.scores.tolist(), plain.unseen_values) == (explained.scores.tolist(), explained.unseen_values)
+        scores = dict(zip(plain.classes, plain.scores[0].tolist(), strict=True))
+        assert model.learn(batch).true_scores == [scores.get(str(label), 0)]

@@ -4,9 +4,10 @@ import numpy as np
 
 from nbstream.hashing import locate
 from nbstream.jit import ABSENT, Array, Record, inline, step
-from nbstream.model.arrays import CLASS_ROW, NUMBER, PARTS, PHRASES, SPELLING_BYTES, Scratch, Tables
+from nbstream.model.arrays import CLASS_ROW, NUMBER, PARTS, PHRASES, SPELLING_BYTES, Tables
 from nbstream.model.methods.arithmetic import row_total
 from nbstream.model.methods.vectors import amount_of
+from nbstream.model.scratch import Scratch
 
 ROUNDING = 1e-9  # what is left after a subtraction is rounding error if it is this small a share
 _MAX_TICKS = 400  # counts are scaled back before 2^ticks can overflow

@@ -5,9 +5,10 @@ import numpy as np
 from nbstream.events.limits import MAX_EVENT_VALUES
 from nbstream.hashing import combine
 from nbstream.jit import ABSENT, Array, Record, inline, kernel, step
-from nbstream.model.arrays import CLASS_ROW, N_GRAMS, NUMBER, PARTS, PHRASES, PRESENCE, TESTING, TOKEN, Scratch, Tables
+from nbstream.model.arrays import CLASS_ROW, N_GRAMS, NUMBER, PARTS, PHRASES, PRESENCE, TOKEN, Tables
 from nbstream.model.features.further_readings import emit_presence
 from nbstream.model.methods.arithmetic import row_total
+from nbstream.model.scratch import TESTING, Scratch
 
 MAX_SAMPLES = 16_384
 _RARE_SHARE = 0.2  # a class is sampled as if it had at least this share of an average class's events

@@ -18,15 +18,14 @@ from nbstream.model.arrays import (
     SPELLING_BYTES,
     TOKEN,
     WEIGHTED,
-    Scratch,
     Tables,
     empty_tables,
     resized,
-    scratch_for,
 )
 from nbstream.model.counts.eviction import choose_victims, close_gaps
 from nbstream.model.counts.sample import MAX_SAMPLES, packed, take_fingerprints
 from nbstream.model.references import reference
+from nbstream.model.scratch import Scratch, scratch_for
 from nbstream.model.settings import ModelSettings
 
 _METHODS = {"weighted": WEIGHTED, "bayes": BAYES, "frequency": FREQUENCY}

@@ -18,9 +18,9 @@ from nbstream.model.arrays import (
     POSITION,
     QUANTITY,
     WEIGHTED,
-    Scratch,
     Tables,
 )
+from nbstream.model.scratch import Scratch
 
 # A number falls in nested bins: its sign and exponent, then more and more bits of its mantissa.
 NUMBER_BITS_PER_LEVEL, PAIR_BITS_PER_LEVEL = 3, 2

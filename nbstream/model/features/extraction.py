@@ -8,9 +8,10 @@ from nbstream.errors import BadEventError
 from nbstream.events.limits import MAX_EVENT_FIELDS, MAX_EVENT_VALUES
 from nbstream.hashing import clear_index, combine, locate
 from nbstream.jit import ABSENT, Array, inline, step
-from nbstream.model.arrays import CHECKING, IGNORED, WEIGHTED, WORDS, Scratch, Tables
+from nbstream.model.arrays import IGNORED, WEIGHTED, WORDS, Tables
 from nbstream.model.features.further_readings import emit_further, emit_presence
 from nbstream.model.features.tokens import emit_value
+from nbstream.model.scratch import CHECKING, Scratch
 
 FINE, TOO_MANY_FIELDS, TOO_MANY_VALUES, NOT_LEARNED = range(4)
 

@@ -12,12 +12,12 @@ from nbstream.model.arrays import (
     QUANTITY,
     SPELLING_BYTES,
     WEIGHTED,
-    Scratch,
     Tables,
 )
 from nbstream.model.features.bins import TAG_BITS
 from nbstream.model.features.times import CENTURY_RATIO, epoch_seconds, starts_with_day
 from nbstream.model.methods.arithmetic import row_total
+from nbstream.model.scratch import Scratch
 
 TIME_TAG = np.uint64(1)  # of a quantity that is a time
 _RECENT_VALUES = 32

@@ -15,10 +15,7 @@ from nbstream.model.arrays import (
     POSITION,
     PRESENCE,
     QUANTITY,
-    SCORING,
-    TESTING,
     UNDECLARED,
-    Scratch,
     Tables,
 )
 from nbstream.model.features.bins import is_consulted, tagged
@@ -27,6 +24,7 @@ from nbstream.model.features.quantities import read_quantity
 from nbstream.model.features.spelling import emit_spelling
 from nbstream.model.features.times import HOURS, epoch_seconds, hour_and_weekday, read_time
 from nbstream.model.features.tokens import MAX_CATEGORY_CHARACTERS, emit
+from nbstream.model.scratch import SCORING, TESTING, Scratch
 
 _FEW_VALUES, _BINNED_POSITIONS = 30, 4
 _ISO_DATE_BYTES = len("2027-01-04")
@@ -97,13 +95,11 @@ def emit_further(tables: Tables, scratch: Scratch, text: Array, value: Record, n
 
 @inline
 def emit_presence(tables: Tables, scratch: Scratch) -> None:
-    """For each optional field: whether this one has nothing, a string or a number there."""
+    """For each optional field: whether this event has nothing, a string or a number there."""
     event = scratch.event[0]
     for i in range(event["optional_fields"]):
         field = scratch.optional_fields[i]
-        group, has_value = (
-            MAX_PAIRS + GROUPS_PER_FIELD * field + PRESENCE,
-            scratch.field_visits[field] == event["serial"],
-        )
+        group = MAX_PAIRS + GROUPS_PER_FIELD * field + PRESENCE
+        has_value = scratch.field_visits[field] == event["serial"]
         if event["purpose"] != SCORING or is_consulted(tables.groups[group]):
             emit(scratch, group, np.uint64(int(has_value) + (scratch.number_visits[field] == event["serial"])), 0, 0)

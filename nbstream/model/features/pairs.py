@@ -4,8 +4,9 @@ import numpy as np
 
 from nbstream.hashing import combine
 from nbstream.jit import ABSENT, inline, step
-from nbstream.model.arrays import CATEGORY, NUMBER, PAIR, Scratch, Tables
+from nbstream.model.arrays import CATEGORY, NUMBER, PAIR, Tables
 from nbstream.model.features.bins import find_operands, has_pair, operand_of
+from nbstream.model.scratch import Scratch
 
 
 @inline

@@ -8,12 +8,13 @@ import numpy as np
 from nbstream.codecs.json_tokens import BLANK
 from nbstream.hashing import combine, join, locate
 from nbstream.jit import ABSENT, Array, Record, inline, step
-from nbstream.model.arrays import CATEGORY, N_GRAMS, PARTS, SCORING, TESTING, Scratch, Tables
+from nbstream.model.arrays import CATEGORY, N_GRAMS, PARTS, Tables
 from nbstream.model.features.alphabet import ROLE_SHIFT
 from nbstream.model.features.bins import is_consulted
 from nbstream.model.features.literals import category_code
 from nbstream.model.features.tokens import MAX_CATEGORY_CHARACTERS, character_at, emit, emit_words
 from nbstream.model.methods.arithmetic import row_total
+from nbstream.model.scratch import SCORING, TESTING, Scratch
 
 _MAX_CHARACTERS = 200
 _START, _END = np.uint64(1), np.uint64(2)

@@ -17,11 +17,9 @@ from nbstream.model.arrays import (
     MAX_PAIRS,
     NUMBER,
     PHRASES,
-    TESTING,
     UNDECLARED,
     WEIGHTED,
     WORDS,
-    Scratch,
     Tables,
 )
 from nbstream.model.features.alphabet import CHARACTERS, GLYPH, LETTER, ROLE_SHIFT, SEPARATOR, SPACE, SYMBOL
@@ -31,6 +29,7 @@ from nbstream.model.features.literals import (
     read_moment,
     read_number,
 )
+from nbstream.model.scratch import TESTING, Scratch
 
 MAX_CATEGORY_CHARACTERS = 64
 _RANGE_SHIFT = np.uint64(52 - 2)  # `bayes` and `frequency` count a declared number in four ranges per doubling

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nbstream.jit import inline, step
-from nbstream.model.arrays import NUMBER_LEVELS, Scratch, Tables
+from nbstream.model.arrays import NUMBER_LEVELS, Tables
 from nbstream.model.features.bins import (
     has_pair,
     is_consulted,
@@ -15,6 +15,7 @@ from nbstream.model.features.bins import (
 )
 from nbstream.model.methods.evidence import cache_row, evidence_of, is_cached
 from nbstream.model.methods.weighted import add_evidence, score_groups
+from nbstream.model.scratch import Scratch
 
 
 @inline
@@ -49,7 +50,7 @@ def _score(tables: Tables, scratch: Scratch, pairs: int, classes: int) -> tuple[
             values, unseen = values + entry["is_value"], unseen + (entry["is_value"] & ~entry["is_known"])
             count = add_evidence(scratch, number, at, count, classes) if entry["is_known"] else count
     for i in range(pairs):
-        pair = np.int64(scratch.scoring_pairs[i])
+        pair = scratch.scoring_pairs[i]
         if has_pair(scratch, tables.groups[np.uint32(pair)]):
             key = pair_key(scratch, tables.groups[np.uint32(pair)])
             at = cache_row(scratch, key) if is_cached(scratch, key) else _fill_cache(tables, scratch, ~pair, pair)

@@ -15,12 +15,12 @@ from nbstream.model.arrays import (
     QUANTITY,
     WEIGHTED,
     WORDS,
-    Scratch,
     Tables,
 )
 from nbstream.model.features.bins import look_up
 from nbstream.model.methods.arithmetic import logarithm, on_grid, row_total
 from nbstream.model.methods.vectors import weigh_position
+from nbstream.model.scratch import Scratch
 
 # How many events' worth of the estimate above a count is smoothed with.
 _VALUE_STRENGTH_PER_CLASS, _WORD_STRENGTH_PER_CLASS, _FINER_BIN_STRENGTH = 0.5, 0.3, 6.0

@@ -4,12 +4,13 @@ import numpy as np
 
 from nbstream.hashing import clear_index, combine, hash_of, locate
 from nbstream.jit import ABSENT, Array, Record, inline, step
-from nbstream.model.arrays import BAYES, CALENDAR, CLASS_ROW, FREQUENCY, POSITION, PRESENCE, Scratch, Tables
+from nbstream.model.arrays import BAYES, CALENDAR, CLASS_ROW, FREQUENCY, POSITION, PRESENCE, Tables
 from nbstream.model.features.bins import TAG_BITS
 from nbstream.model.features.tokens import character_at
 from nbstream.model.methods.arithmetic import row_total
 from nbstream.model.methods.evidence import evidence_of
 from nbstream.model.methods.weighted import share_of_group
+from nbstream.model.scratch import Scratch
 
 _RULED_OUT = -1000.0  # stands for log 0, since with alpha = 0 one value can rule a class out
 _MAX_VALUE_CHARACTERS = 80

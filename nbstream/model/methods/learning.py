@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from nbstream.events.batch import LEARN, SCORE
 from nbstream.jit import ABSENT, Array, fixed_kernel, inline, step
-from nbstream.model.arrays import CHECKING, COUNTING, SCORING, TESTING, WEIGHTED, Scratch, Tables
+from nbstream.model.arrays import WEIGHTED, Tables
 from nbstream.model.counts.counting import (
     ROUNDING,
     add,
@@ -24,6 +24,7 @@ from nbstream.model.methods.regression import fit_newest, shrink
 from nbstream.model.methods.scoring import rank, score_features
 from nbstream.model.methods.textbook import set_priors
 from nbstream.model.methods.tuning import repair, tune_if_due
+from nbstream.model.scratch import CHECKING, COUNTING, SCORING, TESTING, Scratch
 
 # More routes: take an event out; refuse that if it is not all there; an earlier version of it is still counted.
 FORGET, CHECKED, REVISED = 8, 16, 32
@@ -157,9 +158,10 @@ def learn_batch(
             return NEEDS_NAMES, i
         if is_fitted:
             fit_newest(tables, scratch, label, mass)
-        status = (
-            _learn(tables, scratch, events, labels, i) if route & LEARN else _forget(tables, scratch, events, labels, i)
-        )
+        if route & LEARN:
+            status = _learn(tables, scratch, events, labels, i)
+        else:
+            status = _forget(tables, scratch, events, labels, i)
         event["epoch"] += 1
         if status != DONE:
             return status, i

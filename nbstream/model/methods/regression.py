@@ -10,11 +10,12 @@ Steps must come from each class in its true share, or a run of one label would d
 import numpy as np
 
 from nbstream.jit import Record, inline, step
-from nbstream.model.arrays import CLASS_ROW, Scratch, Tables
+from nbstream.model.arrays import CLASS_ROW, Tables
 from nbstream.model.features.bins import is_consulted
 from nbstream.model.features.field_statistics import labels_are_mixed
 from nbstream.model.methods.arithmetic import row_total
 from nbstream.model.methods.weighted import blend, share_of_group
+from nbstream.model.scratch import Scratch
 
 _RATE, _INITIAL_SQUARES, _SQUARES_KEPT = np.float32(1.5), np.float32(0.3), np.float32(0.998)
 _MIX_RATE, _INITIAL_MIX_SQUARES, _MAX_MIX = 0.2, 0.1, 1.5

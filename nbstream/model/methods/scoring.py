@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from nbstream.events.batch import SCORE
 from nbstream.jit import ABSENT, Array, fixed_kernel, inline, record_type, step
-from nbstream.model.arrays import BAYES, SCORING, WEIGHTED, Scratch, Tables
+from nbstream.model.arrays import BAYES, WEIGHTED, Tables
 from nbstream.model.features.bins import build_features
 from nbstream.model.features.extraction import FINE, Events, extract
 from nbstream.model.methods.cached_scoring import list_scoring_pairs, score_tokens
@@ -12,6 +12,7 @@ from nbstream.model.methods.evidence import is_value
 from nbstream.model.methods.explaining import explain
 from nbstream.model.methods.textbook import score_bayes, score_frequency, set_priors
 from nbstream.model.methods.weighted import score_weighted
+from nbstream.model.scratch import SCORING, Scratch
 
 OUTCOME = record_type(first_reason="i8", fault="i8")
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from nbstream.jit import step
-from nbstream.model.arrays import CLASS_ROW, Scratch, Tables
+from nbstream.model.arrays import CLASS_ROW, Tables
 from nbstream.model.features.bins import look_up
 from nbstream.model.methods.arithmetic import logarithm, row_total, softmax
 from nbstream.model.methods.evidence import evidence_of, is_known
+from nbstream.model.scratch import Scratch
 
 _MIN_SHARE = 1e-12  # keeps the logarithm of a class that has faded away finite
 

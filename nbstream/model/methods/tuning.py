@@ -3,13 +3,14 @@
 import numpy as np
 
 from nbstream.jit import Record, inline, kernel, step
-from nbstream.model.arrays import N_GRAMS, PAIR, PRESENCE, QUANTITY, Scratch, Tables
+from nbstream.model.arrays import N_GRAMS, PAIR, PRESENCE, QUANTITY, Tables
 from nbstream.model.counts.counting import mass_of, restore, subtract
 from nbstream.model.counts.sample import importance_of, random_sample, recall, uniform
 from nbstream.model.features.bins import build_features, is_consulted
 from nbstream.model.methods.regression import fit_sample
 from nbstream.model.methods.textbook import set_priors
 from nbstream.model.methods.weighted import familiarity, score_weighted
+from nbstream.model.scratch import Scratch
 
 _WARM_UP_EVENTS = 20
 _SETTLING_EVENTS, _RARE_SETTLING_EVENTS, _MIN_STEP_SHARE = 20_000, 4000, 1 / 16

@@ -7,8 +7,9 @@ of 1, of the positive numbers, of the negative ones' sizes, and of the squares.
 import numpy as np
 
 from nbstream.jit import ABSENT, Record, inline, step
-from nbstream.model.arrays import Scratch, Tables
+from nbstream.model.arrays import Tables
 from nbstream.model.methods.arithmetic import on_grid
+from nbstream.model.scratch import Scratch
 
 _ONES, _POSITIVE, _NEGATIVE, _SQUARES = range(1, 5)  # a feature's bins, after its group's totals
 _MAX_SIZE, _MAX_DEVIATIONS, _MIN_VARIANCE_SHARE = 1e30, 4.0, 1e-12

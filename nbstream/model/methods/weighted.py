@@ -3,10 +3,11 @@
 import numpy as np
 
 from nbstream.jit import Record, inline, step
-from nbstream.model.arrays import Scratch, Tables
+from nbstream.model.arrays import Tables
 from nbstream.model.features.bins import is_consulted
 from nbstream.model.methods.arithmetic import on_grid, softmax
 from nbstream.model.methods.evidence import evidence_of
+from nbstream.model.scratch import Scratch
 
 
 @inline

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nbstream.jit import Array, kernel
-from nbstream.model.arrays import Scratch, Tables
+from nbstream.model.arrays import Tables
 from nbstream.model.counts.sample import importance_of
 from nbstream.model.counts.store import Store
 from nbstream.model.methods.tuning import score_left_out
+from nbstream.model.scratch import Scratch
 
 _MAX_EVENTS = 4096
 
