@@ -21,7 +21,7 @@ from nbstream.model.features.alphabet import alphabet
 # What tokens are for. Testing is scoring with the idle readings too; checking is counting with the basic ones alone.
 SCORING, TESTING, COUNTING, CHECKING = range(4)
 FIELD_SET_SIZE = 4096
-_MAX_CACHED, _CACHE_BYTES = 1 << 15, 24 << 20
+_MAX_CACHED, _CACHE_BYTES = 1 << 17, 24 << 20
 
 EVENT = record_type(
     serial="i8",  # marks what belongs to the event at hand, so that nothing needs clearing
