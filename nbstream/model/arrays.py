@@ -86,6 +86,8 @@ FIELD = record_type(
     rising="f4",  # of new strings that sort after the highest
     rising_in_runs="f4",  # changes of label that did not come meanwhile
     spelling_errors="f4",
+    lead="f4",  # recent means of what its coefficients give the true class
+    lead_squares="f4",
     highest=f"{SPELLING_BYTES}u1",
 )
 GROUP = record_type(
@@ -98,7 +100,7 @@ GROUP = record_type(
     partner="i4",  # a pair's second field
 )
 TOKEN = np.dtype([("code", "u8"), ("group", "i4")])  # code: a value's hash, or a number's bits
-SAMPLE = record_type(weight="f8", tick="f8", start="i8", tokens="i4", label="i4", copies="i1", was_skipped="?")
+SAMPLE = record_type(weight="f8", tick="f8", start="i8", tokens="i4", label="i4", copies="i1", is_unmet="?")
 
 
 class Tables(NamedTuple):

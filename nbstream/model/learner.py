@@ -20,7 +20,7 @@ from nbstream.model.features.extraction import NOT_LEARNED, Events, error_for
 from nbstream.model.features.optional_fields import choose_optional_fields
 from nbstream.model.features.wrappings import unwrapped
 from nbstream.model.methods import learning
-from nbstream.model.methods.learning import CHECKED, FORGET, Labels, learn_batch
+from nbstream.model.methods.learning import BASIC, CHECKED, FORGET, Labels, learn_batch
 
 RareClass = tuple[str, bool, list[KeptEvent]]  # its name, whether it is in the counts, and its events
 
@@ -109,7 +109,10 @@ class Learner:
             rows, tokens = int(missing_rows(store.scratch)), int(store.scratch.event[0]["tokens"])
             if store.header["rows"] + rows > store.max_rows():
                 self.rare.set_aside(except_for=label)
-            store.make_room(rows, tokens)
+            if not route & BASIC and store.is_too_large(rows):
+                batch.routes[position] |= BASIC
+            else:
+                store.make_room(rows, tokens)
             return True
         if route & FORGET:
             was_kept = self.rare.release(label, *_kept(batch, labels, position)[:2])

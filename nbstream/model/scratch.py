@@ -37,6 +37,7 @@ EVENT = record_type(
     own_count="f8",  # what the event itself has put into the counts
     counts_differently="?",  # its tokens for counting are not those for testing
     has_known_spelling="?",
+    is_unmet="?",  # by the coefficients
     optional_fields="i8",
     fault="i8",
     features="i8",
@@ -106,6 +107,7 @@ class Scratch(NamedTuple):
     scores: Array
     errors: Array
     regression_errors: Array
+    wrong_classes: Array
     # Explanations
     contenders: Array  # the best two classes
     contender_scores: Array
@@ -154,6 +156,7 @@ def scratch_for(tables: Tables) -> Scratch:
         regression=np.empty(classes),
         scores=np.empty(classes),
         errors=np.empty(classes),
+        wrong_classes=np.empty(classes, np.uint32),
         regression_errors=np.empty(classes, np.float32),
         contenders=np.empty((1, 2), np.int32),
         contender_scores=np.empty((1, 2)),

@@ -46,6 +46,13 @@ def test_fields_that_help_only_as_a_pair_are_not_called_useless(run):
     assert (fields[0]["name"], {it["no_evidence"] for it in fields}) == ("a & b", {None})
 
 
+def test_a_field_whose_meaning_keeps_changing_is_not_called_useless(run):
+    chance = random.Random(0)
+    rows = [{"k": (k := chance.choice("ab")), "label": (k == "a") ^ (at // 500 % 2)} for at in range(4000)]
+    (field,) = evaluation(run, rows)["fields"]
+    assert (field["no_evidence"], field["contribution"]) == (None, 1)
+
+
 def test_encoded_decimals_get_a_warning(run):
     def encoded(label, chance):
         cents = chance.randrange(100, 20_000) * (1 if label == "ham" else 300)
@@ -61,8 +68,9 @@ def test_encoded_decimals_get_a_warning(run):
         lambda label, chance: label.upper() if chance.random() < 0.2 else "open",
         lambda label, chance: label if chance.random() < 0.4 else chance.choice(["spam", "ham"]),
         lambda label, chance: {"spam": "junk", "ham": "inbox"}[label] if chance.random() < 0.2 else None,
+        lambda label, chance: junk(chance) if label == "spam" and chance.random() < 0.5 else None,
     ],
-    ids=["or a filler", "or a guess", "or nothing"],
+    ids=["or a filler", "or a guess", "or nothing", "by being there"],
 )
 def test_a_field_that_repeats_the_label_in_some_events_gets_a_warning(run, make):
     (warning,) = evaluation(run, with_field(make))["warnings"]

@@ -21,6 +21,9 @@ SPELLINGS = [
     "%d/%m/%Y %H:%M",
     "%m/%d/%Y %I:%M %p",
     "%b %d %H:%M:%S",
+    "%m/%d/%y %H:%M",
+    "%d-%b-%y %H:%M:%S",
+    "%Y-%m-%d %H:%M:%S Europe/Paris",
 ]
 
 
@@ -67,6 +70,8 @@ def test_a_backfill_sorted_by_label_teaches_as_much(plain):
             for spelling in SPELLINGS
         ),
         lambda number, _: f"order-{number}",
+        lambda number, _: f"https://shop.example.com/2026/orders/{number}.jpg",
+        lambda number, _: f"t1-{900_000 - number:06}",
         lambda number, chance: f"{0x67000000 + 60 * number:x}{chance.getrandbits(64):016x}",
     ],
     ids=[
@@ -77,6 +82,8 @@ def test_a_backfill_sorted_by_label_teaches_as_much(plain):
         "iso",
         *SPELLINGS,
         "serial with a prefix",
+        "serial in a URL",
+        "falling serial",
         "id that sorts by time",
     ],
 )

@@ -205,3 +205,20 @@ def test_further_readings_never_get_an_event_refused(value):
     assert model.score({"v": value}).keys() == {"a", "b"}
     model.forget({"v": value}, "a")
     assert model.classes == {"b": 1}
+
+
+def test_an_embedding_that_fits_in_memory_only_as_plain_numbers_is_learned_so():
+    chance = random.Random(0)
+    assert trained([{"v": vector(chance, it, 384)} for it in (0, 1) * 5], "ab" * 5, memory_limit="1MB").trained == 10
+
+
+def test_merged_models_do_not_take_their_anchors_for_evidence():
+    def part(label, count):
+        return [
+            {"lat": chance.gauss(48.85, 0.05), "hint": label if chance.random() < 0.8 else "?"} for _ in range(count)
+        ]
+
+    chance = random.Random(0)
+    model = trained(part("x", 1000), "x" * 1000)
+    model.merge(trained(part("y", 1000), "y" * 1000))
+    assert model.score({"lat": 48.86, "hint": "?"})["x"] == pytest.approx(0.5, abs=0.2)

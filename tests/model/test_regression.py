@@ -38,8 +38,8 @@ def in_runs(events):
     [in_runs, lambda it: it + it, lambda it: random.Random(0).sample(it + it, 2 * len(it))],
     ids=["runs", "twice", "twice, shuffled"],
 )
-def test_the_way_a_file_is_sent_costs_little(arrange):
-    assert accuracy(learned(arrange(EVENTS)), *NEW) > accuracy(learned(EVENTS), *NEW) - 0.015
+def test_the_way_a_file_is_sent_costs_under_a_point(arrange):
+    assert accuracy(learned(arrange(EVENTS)), *NEW) > accuracy(learned(EVENTS), *NEW) - 0.01
 
 
 @pytest.mark.parametrize("is_withdrawn", [False, True], ids=["revised", "withdrawn"])

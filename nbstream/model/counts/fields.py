@@ -8,7 +8,7 @@ from nbstream.hashing import enter, index_of
 from nbstream.jit import ABSENT, Array
 from nbstream.model import arrays
 from nbstream.model.arrays import GROUPS_PER_FIELD, IGNORED, MAX_PAIRS, empty_groups, resized
-from nbstream.model.counts.sample import packed
+from nbstream.model.counts.sample import renumbered
 from nbstream.model.counts.store import FIELD_BYTES, FIELDS_SHARE, Store
 from nbstream.model.settings import declared_kind
 
@@ -118,10 +118,4 @@ def _renumber_groups(store: Store, numbers: Array) -> None:
     moved = groups[numbers != ABSENT]
     groups[:] = empty_groups(len(store.tables.fields))
     groups[numbers[numbers != ABSENT]] = moved
-
-    samples, tokens = packed(store.samples, store.tables.arena, store.header["sampled_tokens"])
-    tokens["group"] = numbers[tokens["group"]]
-    kept = np.flatnonzero(tokens["group"] != ABSENT)
-    starts, stops = (np.searchsorted(kept, it) for it in (samples["start"], samples["start"] + samples["tokens"]))
-    samples["start"], samples["tokens"] = starts, stops - starts
-    store.set_samples(samples, tokens[kept])
+    store.set_samples(*renumbered(store.samples, store.tables.arena, numbers))

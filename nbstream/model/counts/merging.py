@@ -3,10 +3,10 @@
 import numpy as np
 
 from nbstream.jit import ABSENT, Array
-from nbstream.model.arrays import CLASS_ROW, IGNORED
+from nbstream.model.arrays import CLASS_ROW, IGNORED, OFFSET
 from nbstream.model.counts.classes import add_class
 from nbstream.model.counts.fields import append_fields
-from nbstream.model.counts.sample import MAX_SAMPLES, packed
+from nbstream.model.counts.sample import MAX_SAMPLES, renumbered
 from nbstream.model.counts.store import Store
 from nbstream.model.features.optional_fields import choose_optional_fields
 from nbstream.model.methods.tuning import retune
@@ -37,7 +37,7 @@ def merge_into(store: Store, other: Store) -> None:
 
 
 def _match_groups(store: Store, other: Store) -> Array:
-    """For each of the other's groups, ours, or ABSENT for a pair that there is no room for."""
+    """For each of the other's groups, ours, or ABSENT: a pair that has no room, or distances from another anchor."""
     tables, header = store.tables, store.header
     groups, fields = np.full(len(other.tables.groups), ABSENT), np.full(len(other.field_names), ABSENT)
     for key, theirs in other.field_numbers.items():
@@ -45,9 +45,12 @@ def _match_groups(store: Store, other: Store) -> Array:
             continue
         fields[theirs], span, record = ours, store.groups_of(ours), other.tables.fields[theirs]
         groups[other.groups_of(theirs)], events = range(span.start, span.stop), tables.fields[ours]["events"]
+        anchor = tables.fields[ours]["anchor"] or record["anchor"]
+        if anchor != record["anchor"]:
+            groups[other.groups_of(theirs).start + OFFSET] = ABSENT
         if record["numbers"] > tables.fields[ours]["numbers"]:
             tables.fields[ours] = record
-        tables.fields[ours]["events"] = events + record["events"]
+        tables.fields[ours]["events"], tables.fields[ours]["anchor"] = events + record["events"], anchor
     pairs = {salt: pair for pair, salt in enumerate(tables.groups["salt"][: header["pairs"]].tolist())}
     for theirs, pair in enumerate(other.tables.groups[: other.header["pairs"]]):
         if int(pair["salt"]) not in pairs and header["pairs"] < header["max_pairs"]:
@@ -79,8 +82,8 @@ def _add_counts(store: Store, other: Store, classes: Array, groups: Array) -> No
 
 def _mix_samples(store: Store, other: Store, classes: Array, groups: Array, share: float) -> None:
     """Draw the sample from both, `share` of it from ours."""
-    ours, (theirs, tokens) = store.samples, packed(other.samples, other.tables.arena, other.header["sampled_tokens"])
-    tokens["group"], theirs["label"] = groups[tokens["group"]], classes[theirs["label"]]
+    ours, (theirs, tokens) = store.samples, renumbered(other.samples, other.tables.arena, groups)
+    theirs["label"] = classes[theirs["label"]]
     theirs["start"] += len(store.tables.arena)
     theirs["tick"] += store.header["now"] - other.header["now"]
     if len(ours) + len(theirs) > MAX_SAMPLES:

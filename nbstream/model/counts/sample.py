@@ -80,7 +80,7 @@ def offer(tables: Tables, scratch: Scratch, label: int, weight: float, tick: flo
     sample["start"], sample["tokens"] = header["arena_end"], 0
     tables.fingerprints[header["samples"]] = _fingerprint(tables, scratch.tokens, 0, tokens, label)
     sample["label"], sample["weight"], sample["tick"] = label, weight, tick
-    sample["was_skipped"], sample["copies"] = header["is_skipping"], header["usual_copies"]
+    sample["is_unmet"], sample["copies"] = scratch.event[0]["is_unmet"], header["usual_copies"]
     for i in range(tokens):
         tables.arena[sample["start"] + sample["tokens"]] = scratch.tokens[i]
         sample["tokens"] += _is_kept(tables.groups[scratch.tokens[i]["group"]]["kind"], scratch.event[0])
@@ -138,3 +138,13 @@ def packed(samples: Array, arena: Array, length: int) -> tuple[Array, Array]:
     moved = np.zeros(length, TOKEN)
     np.take(arena, sources, out=moved[: len(sources)], mode="clip")
     return samples, moved
+
+
+def renumbered(samples: Array, arena: Array, numbers: Array) -> tuple[Array, Array]:
+    """Packed copies, in which each group has its new number. Tokens whose number is ABSENT go."""
+    samples, tokens = packed(samples, arena, samples["tokens"].sum())
+    tokens["group"] = numbers[tokens["group"]]
+    kept = np.flatnonzero(tokens["group"] != ABSENT)
+    starts, stops = (np.searchsorted(kept, it) for it in (samples["start"], samples["start"] + samples["tokens"]))
+    samples["start"], samples["tokens"] = starts, stops - starts
+    return samples, tokens[kept]

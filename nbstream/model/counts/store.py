@@ -104,11 +104,15 @@ class Store:
         owners = tables.owners[:rows][tables.counts[:rows].any(axis=1)]
         tables.groups["values"] = np.bincount(owners[owners != ABSENT], minlength=len(tables.groups))
 
+    def is_too_large(self, rows: int) -> bool:
+        """Whether so many new rows, with those that are never evicted, would take over half of the room."""
+        limit, owners = self.max_rows(), self.tables.owners[: self.header["rows"]]
+        return rows > limit // 16 and bool(rows + np.count_nonzero(owners == ABSENT) > limit // 2)
+
     def make_room(self, rows: int, tokens: int) -> None:
         """Room for this many more rows, and for one more sample of this many tokens."""
         header, tables, limit = self.header, self.tables, self.max_rows()
-        totals = np.count_nonzero(tables.owners[: header["rows"]] == ABSENT) if rows > limit // 16 else 0
-        if rows + totals > limit // 2:
+        if self.is_too_large(rows):
             raise BadEventError("too_large", "the event has too many values for model.memory_limit: raise the limit")
         is_full = header["samples"] == len(tables.samples) or header["arena_end"] + tokens > len(tables.arena)
         if self.settings.method == "weighted" and is_full:

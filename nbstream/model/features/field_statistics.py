@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from nbstream.codecs.json_tokens import ZERO, byte_at, is_digit
 from nbstream.jit import ABSENT, Array, Record, inline, step
 from nbstream.model.arrays import (
     AS_NUMBER,
     CATEGORY,
     CLASS_ROW,
     EXACT,
+    N_GRAMS,
     NUMBER,
     QUANTITY,
     SPELLING_BYTES,
@@ -26,6 +28,7 @@ _JUMP_SHARE_OF_RANGE, _MAX_JUMP_SHARE, _WRAPPED_SHARE = 0.05, 0.4, 0.8
 _MIN_CORRELATION = 0.5
 _CLOSE, _MIN_CLOSE_SHARE = 1 / 64, 0.25
 _MIN_IDENTIFIERS, _NOVELTY_VALUES, _IDENTIFIER_NOVELTY, _CATEGORY_NOVELTY = 2000, 500, 0.8, 0.6
+_MAX_SERIAL = 1e16
 _MIXING_CHANGES, _MIN_MIXING = 50, 0.05
 _MIN_RISING_SHARE, _SERIAL_CHANGES = 0.1, 20
 
@@ -51,7 +54,7 @@ def _follow(recent: float, latest: float) -> float:
     return recent + (latest - recent) / _RECENT_VALUES
 
 
-@inline
+@step
 def _observe_number(field: Record, value: float) -> None:
     if field["numbers"] == 0:
         field["low"] = field["high"] = field["previous"] = field["edge"] = value
@@ -71,6 +74,7 @@ def _observe_number(field: Record, value: float) -> None:
     field["mean"] += before / field["numbers"]
     field["spread"] += before * (value - field["mean"])
     field["trend"] += before * (field["numbers"] - 1) / 2
+    field["is_clock"] = field["declared"] != AS_NUMBER and _is_clock(field)
 
 
 @inline
@@ -99,6 +103,15 @@ def _observe_novelty(field: Record, is_new: bool, values: int) -> None:
     field["is_identifier"] &= field["novelty"] > _CATEGORY_NOVELTY
 
 
+@inline
+def _digits_in(text: Array, start: int, stop: int) -> float:
+    """As one number. It rises or falls with a serial number, wherever in the string that stands."""
+    number = 0.0
+    for at in range(start, stop):
+        number = 10 * number + byte_at(text, at) - ZERO if is_digit(byte_at(text, at)) else number
+    return number if number < _MAX_SERIAL else 0.0
+
+
 @step
 def _observe_new_string(field: Record, text: Array, start: int, stop: int, missed_changes: float) -> None:
     """Ids that sort by time share their first characters with their neighbours, and so with a run of one label."""
@@ -123,6 +136,7 @@ def update_fields(tables: Tables, scratch: Scratch, text: Array, label: int) -> 
         return
     expected_changes = _observe_label(tables, label)
     missed_changes = 0.0 if labels_are_mixed(tables.header[0]) else expected_changes
+    observed = spelt = ABSENT  # where the last such value starts
     for f in range(scratch.event[0]["tokens"]):  # features are in the order of their tokens
         group, code, span = tables.groups[scratch.tokens[f]["group"]], scratch.tokens[f]["code"], scratch.spans[f]
         field, kind = tables.fields[group["field"]], group["kind"]
@@ -132,9 +146,16 @@ def update_fields(tables: Tables, scratch: Scratch, text: Array, label: int) -> 
                 field["is_day_first"], field["numbers"] = True, 0  # the earlier dates were misread
         if kind == NUMBER or kind == QUANTITY:
             _observe_number(field, np.uint64(code if kind == NUMBER else code & ~TAG_BITS).view(np.float64))
-            field["is_clock"] = field["declared"] != AS_NUMBER and _is_clock(field)
+            observed = span["start"]
         elif kind == CATEGORY or kind == EXACT:
             is_new = scratch.bin_rows[scratch.features[f]["first"] + 1] == ABSENT
             _observe_novelty(field, is_new, group["values"] * (kind == CATEGORY))
-            if is_new and kind == CATEGORY:
-                _observe_new_string(field, text, span["start"], span["stop"], missed_changes)
+        elif kind == N_GRAMS and span["start"] != spelt:  # the first of a new string
+            _observe_new_string(field, text, span["start"], span["stop"], missed_changes)
+            spelt, digits = span["start"], _digits_in(text, span["start"], span["stop"])
+            if (
+                digits
+                and span["start"] != observed
+                and not tables.groups[scratch.tokens[f]["group"] - N_GRAMS + NUMBER]["values"]
+            ):
+                _observe_number(field, digits)

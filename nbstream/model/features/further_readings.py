@@ -72,8 +72,7 @@ def _emit_further(tables: Tables, scratch: Scratch, text: Array, value: Record, 
             emit(scratch, groups + QUANTITY, tagged(number, combine(unit, EMPTY_HASH)), start, stop)
         emit_spelling(tables, scratch, text, value, record, groups)
     if record["anchor"] and not (np.isnan(number) or record["is_clock"]):
-        anchor = combine(np.float64(record["anchor"]).view(np.uint64), EMPTY_HASH)  # merged models may have two
-        emit(scratch, groups + OFFSET, tagged(number - record["anchor"], anchor), start, stop)
+        emit(scratch, groups + OFFSET, tagged(number - record["anchor"], np.uint64(0)), start, stop)
 
 
 @inline

@@ -18,7 +18,7 @@ _MAX_WORD_LETTERS, _MAX_ZONE_LETTERS = 9, 5
 _NAMES = b"jan feb mar apr may jun jul aug sep oct nov dec am pm mon tue wed thu fri sat sun t at st nd rd th"
 _WORDS = np.array([int.from_bytes(it) for it in _NAMES.split()])
 _MONTHS, _AM, _PM = 12, 12, 13
-_NO_YEAR = 2000
+_NO_YEAR, _FIRST_SHORT_YEAR = 2000, 69
 
 
 @inline
@@ -92,6 +92,8 @@ def read_time(text: Array, start: int, stop: int, is_day_first: bool) -> tuple[f
         number = whole_number(text, at, min(digits, 8), stop)
         if is_letter(byte):
             word, end = _read_word(text, at, stop)
+            if clock != ABSENT and text[end] == _SLASH:
+                break  # a zone's name, such as Europe/Paris
             if word == ABSENT and (clock == ABSENT or end - at > _MAX_ZONE_LETTERS or byte & LOWER_CASE):
                 return failure
             month = word + 1 if 0 <= word < _MONTHS else month
@@ -120,6 +122,8 @@ def read_time(text: Array, start: int, stop: int, is_day_first: bool) -> tuple[f
             first, is_day_first = number, year == ABSENT and (is_day_first or text[end] == DOT or number > _MONTHS)
         elif digits <= 2 and second == ABSENT and month == ABSENT:
             second, is_day_first = number, is_day_first and number <= _MONTHS
+        elif digits == 2 and year == ABSENT and (before == _SLASH or before == MINUS or end < stop):
+            year = number + (1900 if number >= _FIRST_SHORT_YEAR else 2000)
         else:
             return failure
         at = end

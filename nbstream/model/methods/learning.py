@@ -26,8 +26,9 @@ from nbstream.model.methods.textbook import set_priors
 from nbstream.model.methods.tuning import repair, tune_if_due
 from nbstream.model.scratch import CHECKING, COUNTING, SCORING, TESTING, Scratch
 
-# More routes: take an event out; refuse that if it is not all there; an earlier version of it is still counted.
-FORGET, CHECKED, REVISED = 8, 16, 32
+# More routes: take an event out; refuse that if it is not all there; an earlier version of it is still counted;
+# there is no room for its further readings.
+FORGET, CHECKED, REVISED, BASIC = 8, 16, 32, 64
 # Why the loop stopped at an event. After the last three, nothing of that event has been counted.
 DONE, NEEDS_REVIEW, HAS_FAULT, NEEDS_NAMES, NEEDS_ROOM = range(5)
 _MIN_REVIEW_EVENTS, _MAX_REVIEW_EVENTS, _REVIEWS_PER_DOUBLING = 8, 4096, 8
@@ -63,7 +64,7 @@ def _has_room(tables: Tables, scratch: Scratch) -> bool:
 
 @step
 def _read(tables: Tables, scratch: Scratch, events: Events, i: int, purpose: int) -> int:
-    scratch.event[0]["fault"] = extract(tables, scratch, events, i, purpose)
+    scratch.event[0]["fault"] = extract(tables, scratch, events, i, CHECKING if events.routes[i] & BASIC else purpose)
     if scratch.event[0]["fault"] == FINE:
         build_features(tables, scratch, purpose != SCORING)
     return scratch.event[0]["fault"]  # type: ignore[no-any-return]

@@ -9,6 +9,7 @@ from nbstream.jit import Array, Record
 from nbstream.model.arrays import CATEGORY, EXACT, IGNORED, NUMBER, PHRASES, QUANTITY, WORDS
 from nbstream.model.counts.store import Store
 from nbstream.model.features.bins import is_muted
+from nbstream.model.methods.regression import CREDIT_MEMORY
 from nbstream.model.reports.contributions import measure_contributions
 
 CLOCK, ONE_VALUE, NO_REPEATS, UNRELATED = "clock", "one value", "no repeats", "unrelated"  # why there is no evidence
@@ -63,6 +64,8 @@ def _fields(store: Store, contributions: Array, helpers: set[int]) -> Iterator[F
             kind = "clock"
         elif record["is_identifier"] and kind == "category":
             kind = "identifier"
+        if not contributions[span].any() and _follows_changes(record, groups):
+            contributions[span.start] = store.header["mix"] * record["lead"]
         is_helpful = contributions[span].any() or field in helpers
         is_judged = kind != "ignored" and record["events"] >= _MIN_EVENTS_TO_JUDGE and len(store.class_names) > 1
         reason = _why_no_evidence(store, record, groups) if is_judged and not is_helpful else None
@@ -78,6 +81,12 @@ def _fields(store: Store, contributions: Array, helpers: set[int]) -> Iterator[F
                 values=int(groups["values"][[CATEGORY, EXACT, WORDS]].sum()),
                 no_evidence=reason if is_weighted or reason != UNRELATED else None,
             )
+
+
+def _follows_changes(field: Record, groups: Array) -> bool:
+    """Where a value's meaning keeps changing, its counts say nothing and its coefficients say all."""
+    is_clear = field["lead"] > 2 * _MIN_STANDARD_ERRORS * np.sqrt(field["lead_squares"] / (2 * CREDIT_MEMORY))
+    return bool(is_clear and groups["values"][[CATEGORY, EXACT]].sum() > 1)
 
 
 def _why_no_evidence(store: Store, field: Record, groups: Array) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nbstream.jit import ABSENT, Array
-from nbstream.model.arrays import CATEGORY, CLASS_ROW, EXACT, NUMBER, QUANTITY, SPELLING_BYTES
+from nbstream.model.arrays import CATEGORY, CLASS_ROW, EXACT, NUMBER, PRESENCE, QUANTITY, SPELLING_BYTES
 from nbstream.model.counts.sample import packed
 from nbstream.model.counts.store import Store
 
@@ -21,7 +21,12 @@ def leaking_fields(store: Store) -> list[str]:
     tables, owners = store.tables, store.tables.owners[: store.header["rows"]]
     is_common = tables.counts[: len(owners)].sum(axis=1) >= _MIN_EVENTS_OF_A_VALUE * store.header["unit"]
     rows = np.flatnonzero(is_common & (owners != ABSENT) & np.isin(tables.groups["kind"], (CATEGORY, EXACT))[owners])
-    groups = [*_deciding_values(store, rows), *_class_names(store, rows), *_deciding_ranges(store)]
+    groups = [
+        *_deciding_values(store, rows),
+        *_class_names(store, rows),
+        *_deciding_ranges(store),
+        *_deciding_presence(store),
+    ]
     return sorted({store.group_name(it) for it in groups})
 
 
@@ -53,6 +58,17 @@ def _class_names(store: Store, rows: Array) -> Iterator[int]:
         )
         if agreement - chance >= lead and len(set(labels)) > is_plain:
             yield group
+
+
+def _deciding_presence(store: Store) -> Iterator[int]:
+    """Only one class ever has the field, or ever lacks it, and far more often than chance would allow."""
+    tables, owners = store.tables, store.tables.owners[: store.header["rows"]]
+    shares = tables.counts[CLASS_ROW] / tables.counts[CLASS_ROW].sum()
+    for row in np.flatnonzero((owners != ABSENT) & (tables.groups["kind"] == PRESENCE)[owners]):
+        counts = tables.counts[row] / store.header["unit"]
+        expected_errors = counts.sum() * (1 - shares[counts.argmax()])
+        if expected_errors >= 2 * _MIN_ERRORS and counts.sum() - counts.max() < expected_errors * _ERROR_SHARE:
+            yield owners[row]
 
 
 def _deciding_ranges(store: Store) -> Iterator[int]:
