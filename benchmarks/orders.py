@@ -11,7 +11,7 @@ from benchmarks.data import Event, columns, share_right, split
 from nbstream import Classifier
 
 PARTITIONS = 4
-_RUN_EVENTS, _SMALL_SET_EVENTS, _MAX_SPLITS = 300, 10_000, 10
+_RUN_EVENTS, _SMALL_SET_EVENTS, _MAX_SPLITS = 300, 30_000, 10
 _LONGEST_RUN_EVENTS = 3000  # about what one fetch of 1 MB brings from a partition
 
 

@@ -129,7 +129,7 @@ def fit_newest(tables: Tables, scratch: Scratch, label: int, mass: float) -> Non
 
 
 @inline
-def fit_sample(tables: Tables, scratch: Scratch, sample: Record, importance: float, is_repair: np.bool_) -> None:
+def fit_sample(tables: Tables, scratch: Scratch, sample: Record, importance: float, is_repair: bool) -> None:
     """After scoring a past event with its own counts left out."""
     header, label, importance = tables.header[0], sample["label"], min(_MAX_IMPORTANCE, importance)
     if sample["is_unmet"]:

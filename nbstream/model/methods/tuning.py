@@ -7,6 +7,7 @@ from nbstream.model.arrays import N_GRAMS, PAIR, PRESENCE, QUANTITY, Tables
 from nbstream.model.counts.counting import mass_of, restore, subtract
 from nbstream.model.counts.sample import importance_of, random_sample, recall, uniform
 from nbstream.model.features.bins import build_features, is_consulted
+from nbstream.model.features.field_statistics import labels_are_mixed
 from nbstream.model.methods.regression import fit_sample
 from nbstream.model.methods.textbook import set_priors
 from nbstream.model.methods.weighted import familiarity, score_weighted
@@ -22,6 +23,7 @@ _PENALTY, _EARLY_PAIR_PENALTY = 0.003, 10.0
 _AVERAGED_SHARE, _MAX_AVERAGED_STEPS = 0.25, 500
 _USUAL_WEIGHT_PACE = 0.02
 _REPAIR_STEPS = 3
+_STEPS_IN_RUNS = 4  # the coefficients then learn from past events alone, and the last class has little time
 _MIN_ERROR_SHARE = 0.05
 
 
@@ -81,7 +83,7 @@ def score_left_out(tables: Tables, scratch: Scratch, sample: Record, on_trial: b
 
 
 @step
-def tune(tables: Tables, scratch: Scratch, class_events: int, is_repair: np.bool_) -> None:
+def tune(tables: Tables, scratch: Scratch, class_events: int, is_repair: bool) -> None:
     """One step on a random past event. Never on the newest: backfills arrive sorted by label.
 
     Averages follow quickly while the class just learned has few events, since the best weights are then on the move.
@@ -108,18 +110,19 @@ def tune_if_due(tables: Tables, scratch: Scratch, class_events: int) -> None:
             rarest = min(rarest, tables.classes[c]["events"])
     share = max(_SETTLING_EVENTS / min(class_events, header["faded_events"]), _RARE_SETTLING_EVENTS / rarest)
     if share >= 1 or uniform(header) < max(share, _MIN_STEP_SHARE):
-        tune(tables, scratch, class_events, np.bool_(False))  # a constant would compile it once more
+        for _ in range(1 if labels_are_mixed(header) else _STEPS_IN_RUNS):
+            tune(tables, scratch, class_events, False)
 
 
 @inline
 def repair(tables: Tables, scratch: Scratch, class_events: int) -> None:
     """After an event has been taken out. Its steps cannot be undone, so more are taken on the events that remain."""
     for _ in range(_REPAIR_STEPS):  # only `weighted` has a sample
-        tune(tables, scratch, class_events, np.bool_(True))
+        tune(tables, scratch, class_events, True)
 
 
 @kernel
 def retune(tables: Tables, scratch: Scratch, steps: int) -> None:
     scratch.event[0]["epoch"] += 1
     for done in range(steps):
-        tune(tables, scratch, done, np.bool_(False))
+        tune(tables, scratch, done, False)
