@@ -122,7 +122,9 @@ def fit_newest(tables: Tables, scratch: Scratch, label: int, mass: float) -> Non
     if not (header["is_skipping"] or (may_be_copy and header["usual_copies"])):
         usual_mass = row_total(tables.counts, CLASS_ROW, header["classes"]) / max(1.0, header["faded_events"])
         importance = min(_MAX_IMPORTANCE, mass / usual_mass)
-        if not may_be_copy or scratch.event[0]["own_count"]:  # a revision shows where the coefficients went wrong
+        if scratch.event[0]["own_count"]:  # a revision, which its earlier version makes look more wrong than it is
+            importance *= _SIZE_INSTEAD
+        elif not may_be_copy:
             _fit_mix(tables, scratch, label, importance)
             _credit_fields(tables, scratch, label)
         _fit(tables, scratch, label, importance)
