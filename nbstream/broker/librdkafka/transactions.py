@@ -5,6 +5,8 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from confluent_kafka import Producer
+
 from nbstream.broker.interface import (
     REQUEST_SECONDS,
     GroupReader,
@@ -26,6 +28,10 @@ _MAX_HUNG_CALLS = 32  # each keeps a client's threads and sockets, and nothing b
 def _bounded(seconds: float, call: Callable[..., object], *arguments: object) -> None:
     """Each transaction call takes a timeout, but one that meets a broker's restart can wait for ever all the same."""
     within(seconds + 1, call, *arguments, seconds)
+
+
+def _fence(config: Config, seconds: float) -> None:
+    Producer(config).init_transactions(seconds)
 
 
 class LibrdkafkaTransactions(LibrdkafkaWriter, Transactions):
@@ -81,9 +87,15 @@ class LibrdkafkaTransactions(LibrdkafkaWriter, Transactions):
             self._failures.clear()  # of the records that aborting threw away
 
     def restart(self, reader: GroupReader) -> None:
-        """The old id can be of no use for 30 s: so long does its coordinator wait for a frozen partition leader."""
+        """The old id can be of no use for 30 s: so long does its coordinator wait for a frozen partition leader.
+
+        It is fenced meanwhile, or its open transaction would hold up readers until the broker next looked for such.
+        """
         assert isinstance(reader, LibrdkafkaGroupReader)
         reader.rewind(reader.partitions)
+        with suppress(BrokerError), trying("fence the old producer"):
+            within(0, _fence, dict(self._config), self._seconds)
+        self._is_open = False
         self.close()
         self._connect()
 
