@@ -13,8 +13,11 @@ from hypothesis import strategies as st
 
 from nbstream import Classifier
 from nbstream.events.limits import MAX_EVENT_FIELDS
+from nbstream.model.arrays import N_GRAMS
+from nbstream.model.features.bins import MIN_EARNED_WEIGHT
 from nbstream.model.features.quantities import read_quantity
 from nbstream.model.features.times import read_time
+from tests.support.events import messages
 from tests.support.models import accuracy, counts, field_kinds, state_of, trained
 from tests.support.values import KINDS, events_of, junk, vector
 
@@ -222,3 +225,13 @@ def test_merged_models_do_not_take_their_anchors_for_evidence():
     model = trained(part("x", 1000), "x" * 1000)
     model.merge(trained(part("y", 1000), "y" * 1000))
     assert model.score({"lat": 48.86, "hint": "?"})["x"] == pytest.approx(0.5, abs=0.2)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_spelling_of_random_ids_does_not_keep_a_weight_by_chance(seed):
+    chance, (items, labels) = random.Random(seed), messages(5000, seed)
+    model = trained([it | {"id": f"{chance.getrandbits(128):x}"} for it in items], labels)
+    members, columns = state_of(model)
+    is_ids = columns["groups.field"] == members["fields"].index("id")
+    (weight,) = columns["groups.weight.average"][is_ids & (columns["groups.kind"] == N_GRAMS)]
+    assert weight < MIN_EARNED_WEIGHT

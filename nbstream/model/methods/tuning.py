@@ -18,8 +18,8 @@ _SETTLING_EVENTS, _RARE_SETTLING_EVENTS, _MIN_STEP_SHARE = 20_000, 4000, 1 / 16
 _RATE = 0.12
 _INITIAL_SQUARES, _SQUARES_KEPT = 2.0, 0.9999
 # L1 penalties, since pairs and further readings cost time: on each step by how much there is to get wrong, and on the
-# whole log loss, since among many pairs some look good by chance.
-_PENALTY, _EARLY_PAIR_PENALTY = 0.003, 10.0
+# whole log loss, since among many pairs some look good by chance. N-grams cost the most.
+_PENALTY, _N_GRAM_PENALTY, _EARLY_PAIR_PENALTY = 0.003, 0.1, 10.0
 _AVERAGED_SHARE, _MAX_AVERAGED_STEPS = 0.25, 500
 _USUAL_WEIGHT_PACE = 0.02
 _REPAIR_STEPS = 3
@@ -60,7 +60,7 @@ def _descend(tables: Tables, scratch: Scratch, label: int, importance: float, pa
         group, gradient = tables.groups[scratch.active_groups[active]["group"]], 0.0
         for c in range(header["classes"]):
             gradient += errors[c] * scratch.group_evidence[np.uint64(active * 2 * header["classes"] + c)]
-        penalty = _PENALTY * at_stake * (group["kind"] >= QUANTITY)
+        penalty = at_stake * (_N_GRAM_PENALTY if group["kind"] == N_GRAMS else _PENALTY * (group["kind"] >= QUANTITY))
         penalty += _EARLY_PAIR_PENALTY / header["trained"] * (group["kind"] == PAIR)
         _move(group["weight"], gradient, penalty, 0.0, pace)
         if QUANTITY <= group["kind"] < PRESENCE:
