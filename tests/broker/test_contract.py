@@ -245,3 +245,25 @@ def test_a_reader_that_never_gets_into_its_group_fails_but_an_idle_member_does_n
         monkeypatch.setattr(librdkafka_readers, "Consumer", Stuck)
         with cluster.group_reader(topic, listeners()) as reader, pytest.raises(BrokerError, match="group"):
             reader.poll(1, 0)
+
+
+def test_a_restart_ends_the_old_transaction_even_if_its_producer_is_stuck(one_site, monkeypatch):
+    class Stuck(Producer):
+        def abort_transaction(self, *_):
+            pass
+
+        def close(self):
+            kept.append(self)
+
+    kept, topics = [], one_site.create().topics
+    monkeypatch.setattr(librdkafka_writer, "Producer", Stuck)
+    with (
+        connect(one_site, "librdkafka", options={"transaction.timeout.ms": 600_000}) as cluster,
+        cluster.group_reader(topics["score"], listeners()) as reader,
+        cluster.transactions(LIMIT) as writer,
+    ):
+        writer.send(topics["output"], [b"x"], [None])
+        writer.flush()
+        assert one_site.has_open_transaction("output")
+        writer.restart(reader)
+        wait_for(lambda: not one_site.has_open_transaction("output"), "the old transaction to end")
