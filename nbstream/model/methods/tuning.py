@@ -22,7 +22,7 @@ _INITIAL_SQUARES, _SQUARES_KEPT = 2.0, 0.9999
 _PENALTY, _N_GRAM_PENALTY, _EARLY_PAIR_PENALTY = 0.003, 0.1, 10.0
 _AVERAGED_SHARE, _MAX_AVERAGED_STEPS = 0.25, 500
 _USUAL_WEIGHT_PACE = 0.02
-_REPAIR_STEPS = 3
+_REPAIR_STEPS = 6
 _STEPS_IN_RUNS = 4  # the coefficients then learn from past events alone, and the last class has little time
 _MIN_ERROR_SHARE = 0.05
 
