@@ -10,7 +10,7 @@ import numpy as np
 
 from nbstream.events.limits import MAX_EVENT_FIELDS
 from nbstream.hashing import index_of
-from nbstream.jit import ABSENT, Array, record_type
+from nbstream.jit import ABSENT, Array, inline, record_type
 
 CLASS_ROW = 0
 SPELLING_BYTES = 32
@@ -124,6 +124,12 @@ class Tables(NamedTuple):
 
 
 _INITIAL_PRIOR_WEIGHT = 0.5
+
+
+@inline
+def first_group(field: int) -> int:
+    """The number of its category group. Each other kind's is that plus the kind."""
+    return MAX_PAIRS + GROUPS_PER_FIELD * field
 
 
 def resized(array: Array, length: int, used: int) -> Array:

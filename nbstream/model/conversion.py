@@ -71,9 +71,8 @@ def convert(learner: Learner, revisions: Revisions, decay: Decay, before: ModelS
         store.set_samples(store.samples[:0], store.tables.arena)
         store.tables.classes["sampled_weight"] = store.header["faded_events"] = 0
     elif has_changed:
-        store.header["mix"] = store.header["mix_squares"] = (
-            0  # only new events can show what the coefficients are worth now
-        )
+        # Only new events can show what the coefficients are worth now.
+        store.header["mix"] = store.header["mix_squares"] = 0
         retune(*store.arrays, len(store.samples))
     if before.plain()["half_life"] == after.plain()["half_life"]:
         return decay

@@ -101,6 +101,7 @@ class Scratch(NamedTuple):
     ratios: Array
     rarities: Array
     evidence_caps: Array
+    priors: Array
     log_priors: Array
     log_odds: Array
     regression: Array
@@ -151,6 +152,7 @@ def scratch_for(tables: Tables) -> Scratch:
         ratios=np.empty(classes),
         rarities=np.empty(classes),
         evidence_caps=np.empty(classes),
+        priors=np.empty(classes),
         log_priors=np.empty(classes),
         log_odds=np.empty(classes),
         regression=np.empty(classes),

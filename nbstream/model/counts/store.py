@@ -11,15 +11,14 @@ from nbstream.model.arrays import (
     BAYES,
     COEFFICIENT,
     FREQUENCY,
-    GROUPS_PER_FIELD,
     MAX_OPTIONAL_FIELDS,
-    MAX_PAIRS,
     SAMPLE,
     SPELLING_BYTES,
     TOKEN,
     WEIGHTED,
     Tables,
     empty_tables,
+    first_group,
     resized,
 )
 from nbstream.model.counts.eviction import choose_victims, close_gaps
@@ -93,7 +92,7 @@ class Store:
 
     @staticmethod
     def groups_of(field: int) -> slice:
-        return slice(MAX_PAIRS + GROUPS_PER_FIELD * field, MAX_PAIRS + GROUPS_PER_FIELD * (field + 1))
+        return slice(first_group(field), first_group(field + 1))
 
     def group_name(self, group: int) -> str:
         record = self.tables.groups[group]

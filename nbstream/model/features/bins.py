@@ -8,8 +8,6 @@ from nbstream.model.arrays import (
     CALENDAR,
     CATEGORY,
     EXACT,
-    GROUPS_PER_FIELD,
-    MAX_PAIRS,
     NUMBER,
     NUMBER_LEVELS,
     PAIR_LEVELS,
@@ -19,6 +17,7 @@ from nbstream.model.arrays import (
     QUANTITY,
     WEIGHTED,
     Tables,
+    first_group,
 )
 from nbstream.model.scratch import Scratch
 
@@ -61,14 +60,14 @@ def is_consulted(group: Record) -> bool:
 
 
 @inline
-def _row(tables: Tables, key: np.uint64) -> int:
+def row_of(tables: Tables, key: np.uint64) -> int:
     return tables.row_index[locate(tables.row_index, tables.keys, key)]  # type: ignore[no-any-return]
 
 
 @inline
 def look_up(tables: Tables, scratch: Scratch, feature: Record) -> None:
     for b in range(feature["first"] + 1, feature["stop"]):
-        scratch.bin_rows[np.uint32(b)] = _row(tables, scratch.bin_keys[np.uint32(b)])
+        scratch.bin_rows[np.uint32(b)] = row_of(tables, scratch.bin_keys[np.uint32(b)])
 
 
 @inline
@@ -170,7 +169,7 @@ def pair_key(scratch: Scratch, group: Record) -> np.uint64:
 
 @inline
 def _mutes_pairs(tables: Tables, field: int) -> bool:
-    record, numbers = tables.fields[np.uint32(field)], MAX_PAIRS + GROUPS_PER_FIELD * field + NUMBER
+    record, numbers = tables.fields[np.uint32(field)], first_group(field) + NUMBER
     return bool(record["is_clock"] and (tables.groups[numbers]["totals"] != ABSENT or is_muted(record, CATEGORY)))
 
 

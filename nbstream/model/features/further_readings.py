@@ -9,14 +9,13 @@ from nbstream.model.arrays import (
     AS_NUMBER,
     CALENDAR,
     CATEGORY,
-    GROUPS_PER_FIELD,
-    MAX_PAIRS,
     OFFSET,
     POSITION,
     PRESENCE,
     QUANTITY,
     UNDECLARED,
     Tables,
+    first_group,
 )
 from nbstream.model.features.bins import is_consulted, tagged
 from nbstream.model.features.field_statistics import TIME_TAG, labels_are_mixed
@@ -49,7 +48,7 @@ def _emit_calendar(
 
 @step
 def _emit_further(tables: Tables, scratch: Scratch, text: Array, value: Record, number: float, field: int) -> None:
-    record, groups = tables.fields[np.uint32(field)], MAX_PAIRS + GROUPS_PER_FIELD * field
+    record, groups = tables.fields[np.uint32(field)], first_group(field)
     start, stop = int(np.int64(value["start"])), int(np.int64(value["stop"]))
     is_short, is_number = stop - start <= MAX_CATEGORY_CHARACTERS, not np.isnan(number)
     seconds, offset, has_year, has_time_of_day = epoch_seconds(number), 0, True, True
@@ -78,7 +77,7 @@ def _emit_further(tables: Tables, scratch: Scratch, text: Array, value: Record, 
 @inline
 def emit_further(tables: Tables, scratch: Scratch, text: Array, value: Record, number: float, field: int) -> None:
     """`number` is NaN unless the value has been read as one. Ordinary numbers and categories end here."""
-    record, groups = tables.fields[np.uint32(field)], MAX_PAIRS + GROUPS_PER_FIELD * field
+    record, groups = tables.fields[np.uint32(field)], first_group(field)
     if scratch.event[0]["purpose"] == SCORING and not record["has_further_weight"]:
         return
     if np.isnan(number):
@@ -98,7 +97,7 @@ def emit_presence(tables: Tables, scratch: Scratch) -> None:
     event = scratch.event[0]
     for i in range(event["optional_fields"]):
         field = scratch.optional_fields[i]
-        group = MAX_PAIRS + GROUPS_PER_FIELD * field + PRESENCE
+        group = first_group(field) + PRESENCE
         has_value = scratch.field_visits[field] == event["serial"]
         if event["purpose"] != SCORING or is_consulted(tables.groups[group]):
             emit(scratch, group, np.uint64(int(has_value) + (scratch.number_visits[field] == event["serial"])), 0, 0)

@@ -6,11 +6,11 @@ A spelling is counted once for each value and class, so a common value says no m
 import numpy as np
 
 from nbstream.codecs.json_tokens import BLANK
-from nbstream.hashing import combine, join, locate
+from nbstream.hashing import combine, join
 from nbstream.jit import ABSENT, Array, Record, inline, step
 from nbstream.model.arrays import CATEGORY, N_GRAMS, PARTS, Tables
 from nbstream.model.features.alphabet import ROLE_SHIFT
-from nbstream.model.features.bins import is_consulted
+from nbstream.model.features.bins import is_consulted, row_of
 from nbstream.model.features.literals import category_code
 from nbstream.model.features.tokens import MAX_CATEGORY_CHARACTERS, character_at, emit, emit_words
 from nbstream.model.methods.arithmetic import row_total
@@ -25,7 +25,7 @@ _TRIAL_ERRORS, _IDLE_ONE_IN = 300, np.uint64(32)
 @inline
 def _is_new(tables: Tables, scratch: Scratch, salt: np.uint64, code: np.uint64) -> bool:
     """To the model when scoring; to the event's class when counting."""
-    event, row = scratch.event[0], tables.row_index[locate(tables.row_index, tables.keys, combine(salt, code))]
+    event, row = scratch.event[0], row_of(tables, combine(salt, code))
     if row == ABSENT or row_total(tables.counts, row, tables.header[0]["classes"]) <= event["own_count"]:
         return True
     is_new_to_class = event["label"] != ABSENT and tables.counts[row, event["label"]] <= event["own_count"]

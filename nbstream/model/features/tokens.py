@@ -13,14 +13,13 @@ from nbstream.model.arrays import (
     AS_TEXT,
     CATEGORY,
     EXACT,
-    GROUPS_PER_FIELD,
-    MAX_PAIRS,
     NUMBER,
     PHRASES,
     UNDECLARED,
     WEIGHTED,
     WORDS,
     Tables,
+    first_group,
 )
 from nbstream.model.features.alphabet import CHARACTERS, GLYPH, LETTER, ROLE_SHIFT, SEPARATOR, SPACE, SYMBOL
 from nbstream.model.features.literals import (
@@ -124,7 +123,7 @@ def emit_value(tables: Tables, scratch: Scratch, text: Array, value: Record, fie
     """
     start, stop, code = int(np.int64(value["start"])), int(np.int64(value["stop"])), value["code"]
     event, declared = scratch.event[0], tables.fields[np.uint32(field)]["declared"]
-    groups = MAX_PAIRS + GROUPS_PER_FIELD * field
+    groups = first_group(field)
     is_weighted = tables.header[0]["method"] == WEIGHTED
     lead = text[np.uint64(start)]
     if declared == AS_CATEGORY:

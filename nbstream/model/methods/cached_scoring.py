@@ -28,9 +28,9 @@ def list_scoring_pairs(tables: Tables, scratch: Scratch) -> int:
 
 
 @step
-def _fill_cache(tables: Tables, scratch: Scratch, token: int, pair: int) -> np.uint64:
-    """For a token or, if that is negative, for a pair."""
-    feature = token_feature(tables, scratch, token, 0, 0) if token >= 0 else pair_feature(tables, scratch, pair, 0, 0)
+def _fill_cache(tables: Tables, scratch: Scratch, which: int, is_pair: bool) -> np.uint64:
+    """For a pair, or for one of the event's tokens."""
+    feature = pair_feature(tables, scratch, which, 0, 0) if is_pair else token_feature(tables, scratch, which, 0, 0)
     return evidence_of(tables, scratch, feature, tables.header[0]["classes"])
 
 
@@ -45,7 +45,7 @@ def _score(tables: Tables, scratch: Scratch, pairs: int, classes: int) -> tuple[
             note_operand(tables, scratch, token)
         if is_consulted(group):
             key = token_key(group, scratch.tokens[token]["code"], NUMBER_LEVELS - 1)
-            at = cache_row(scratch, key) if is_cached(scratch, key) else _fill_cache(tables, scratch, token, token)
+            at = cache_row(scratch, key) if is_cached(scratch, key) else _fill_cache(tables, scratch, token, False)
             entry = scratch.cache[at]
             values, unseen = values + entry["is_value"], unseen + (entry["is_value"] & ~entry["is_known"])
             count = add_evidence(scratch, number, at, count, classes) if entry["is_known"] else count
@@ -53,7 +53,7 @@ def _score(tables: Tables, scratch: Scratch, pairs: int, classes: int) -> tuple[
         pair = scratch.scoring_pairs[i]
         if has_pair(scratch, tables.groups[np.uint32(pair)]):
             key = pair_key(scratch, tables.groups[np.uint32(pair)])
-            at = cache_row(scratch, key) if is_cached(scratch, key) else _fill_cache(tables, scratch, ~pair, pair)
+            at = cache_row(scratch, key) if is_cached(scratch, key) else _fill_cache(tables, scratch, pair, True)
             count = add_evidence(scratch, pair, at, count, classes) if scratch.cache[at]["is_known"] else count
     event["active_groups"] = count
     score_groups(tables, scratch, False, classes)

@@ -11,10 +11,11 @@ import numpy as np
 
 from nbstream.jit import ABSENT, Record, inline, step
 from nbstream.model.arrays import CLASS_ROW, PAIR, PHRASES, Tables
+from nbstream.model.counts.copies import MAX_COPIES
 from nbstream.model.features.bins import is_consulted
 from nbstream.model.features.field_statistics import labels_are_mixed
 from nbstream.model.methods.arithmetic import row_total
-from nbstream.model.methods.weighted import blend, share_of_group
+from nbstream.model.methods.weighted import blend, lead_of, share_of_group
 from nbstream.model.scratch import Scratch
 
 _RATE, _INITIAL_SQUARES, _SQUARES_KEPT = np.float32(1.5), np.float32(0.3), np.float32(0.998)
@@ -23,7 +24,7 @@ _BALANCE_STEPS, _MAX_SURPLUS = 50, 1.5
 _MAX_IMPORTANCE = 3.0
 # The size of a past event's step: beside those of new events, instead of them, and to catch up with a short run.
 _SIZE_BESIDE, _SIZE_INSTEAD, _SIZE_TO_CATCH_UP = 0.25, 0.5, 1.0
-_SHRINKING_POWER, _MAX_COPIES, _MIN_ERROR = 4, 8, 1e-3
+_SHRINKING_POWER, _MIN_ERROR = 4, 1e-3
 _CREDIT_EVENTS, CREDIT_MEMORY = 7, 200  # one event in so many gives credit, and so many of those are remembered
 
 
@@ -93,7 +94,7 @@ def _may_be_copy(tables: Tables, scratch: Scratch, mass: float) -> bool:
             if row == ABSENT:
                 return False
             rarest = min(rarest, row_total(tables.counts, row, tables.header[0]["classes"]))
-    return 0 < rarest <= _MAX_COPIES * mass
+    return 0 < rarest <= (1 + MAX_COPIES) * mass
 
 
 @step
@@ -103,10 +104,8 @@ def _credit_fields(tables: Tables, scratch: Scratch, label: int) -> None:
     for active in range(scratch.event[0]["active_groups"] if tables.header[0]["trained"] % _CREDIT_EVENTS == 0 else 0):
         group, first = tables.groups[scratch.active_groups[active]["group"]], (2 * active + 1) * classes
         if group["kind"] != PAIR and is_consulted(group):
-            field, lead = tables.fields[group["field"]], scratch.group_evidence[first + label]
-            for c in range(classes):
-                lead -= scratch.group_evidence[first + c] * np.exp(scratch.log_priors[c])
-            lead *= scratch.event[0]["share_of_event"]
+            field = tables.fields[group["field"]]
+            lead = lead_of(scratch, first, label, classes) * scratch.event[0]["share_of_event"]
             field["lead"] += (lead - field["lead"]) / CREDIT_MEMORY
             field["lead_squares"] += (lead * lead - field["lead_squares"]) / CREDIT_MEMORY
 

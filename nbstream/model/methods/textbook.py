@@ -14,7 +14,7 @@ _MIN_SHARE = 1e-12  # keeps the logarithm of a class that has faded away finite
 
 @step
 def set_priors(tables: Tables, scratch: Scratch) -> None:
-    """Each class's log share, and the effective number of classes: e^entropy, at least 2.
+    """Each class's share and its logarithm, and the effective number of classes: e^entropy, at least 2.
 
     A value's ratio for a class is capped at 2 + the class's count, so a mistyped label wins on no rare value.
     """
@@ -22,7 +22,7 @@ def set_priors(tables: Tables, scratch: Scratch) -> None:
     total, entropy = row_total(tables.counts, CLASS_ROW, classes), 0.0
     for c in range(classes):
         share = max(tables.counts[CLASS_ROW, c] / total, _MIN_SHARE) if total > 0 else 1 / classes
-        scratch.log_priors[c] = logarithm(share)
+        scratch.priors[c], scratch.log_priors[c] = share, logarithm(share)
         scratch.evidence_caps[c] = 2 + tables.counts[CLASS_ROW, c] / tables.header[0]["unit"]
         entropy -= share * scratch.log_priors[c]
     scratch.event[0]["effective_classes"] = max(2.0, np.exp(entropy)) if classes > 2 else 2.0

@@ -97,8 +97,9 @@ def tune(tables: Tables, scratch: Scratch, class_events: int, is_repair: bool) -
         return
     score_left_out(tables, scratch, sample, True)
     pace = 1 / min(1 + _AVERAGED_SHARE * class_events, _MAX_AVERAGED_STEPS)
-    _descend(tables, scratch, label, importance_of(tables, sample), pace)
-    fit_sample(tables, scratch, sample, importance_of(tables, sample), is_repair)
+    importance = importance_of(tables, sample)
+    _descend(tables, scratch, label, importance, pace)
+    fit_sample(tables, scratch, sample, importance, is_repair)
 
 
 @inline

@@ -56,6 +56,15 @@ def share_of_group(scratch: Scratch, feature: Record) -> float:
 
 
 @inline
+def lead_of(scratch: Scratch, first: int, label: int, classes: int) -> float:
+    """What the group evidence from `first` on gives the true class over an average one."""
+    lead = scratch.group_evidence[first + label]
+    for c in range(classes):
+        lead -= scratch.priors[c] * scratch.group_evidence[first + c]
+    return float(lead)
+
+
+@inline
 def _value(tuned: Record, on_trial: bool) -> float:
     return tuned["trial"] if on_trial else tuned["average"]  # type: ignore[no-any-return]
 

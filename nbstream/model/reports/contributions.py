@@ -9,6 +9,7 @@ from nbstream.model.arrays import Tables
 from nbstream.model.counts.sample import importance_of
 from nbstream.model.counts.store import Store
 from nbstream.model.methods.tuning import score_left_out
+from nbstream.model.methods.weighted import lead_of
 from nbstream.model.scratch import Scratch
 
 _MAX_EVENTS = 4096
@@ -36,13 +37,9 @@ def _measure(tables: Tables, scratch: Scratch, stride: int, sums: Array, squares
     for at in range(0, tables.header[0]["samples"], stride):
         sample = tables.samples[at]
         score_left_out(tables, scratch, sample, False)
-        importance, shares = importance_of(tables, sample), scratch.errors
-        for c in range(classes):
-            shares[c] = (c == sample["label"]) - np.exp(scratch.log_priors[c])
+        importance = importance_of(tables, sample)
         for active in range(scratch.event[0]["active_groups"]):
-            group, lead = scratch.active_groups[active]["group"], 0.0
-            for c in range(classes):
-                lead += shares[c] * scratch.group_evidence[active * 2 * classes + c]
-            lead *= importance
+            group = scratch.active_groups[active]["group"]
+            lead = importance * lead_of(scratch, active * 2 * classes, sample["label"], classes)
             sums[group] += lead
             squares[group] += lead * lead
